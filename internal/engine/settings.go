@@ -55,7 +55,9 @@ func settings() dc.StaticClient {
 		// is replayed. A wide step would pass the default of 100 again and again.
 		dc.MaximumBufferedEventsBatch.Key(): maxPending,
 
-		// The default of 128,000 workflows is sized for a dedicated host.
-		dc.HistoryCacheHostLevelMaxSize.Key(): 16_000,
+		// Workflows stay in this cache after they end, so memory grows until it is full. The default is 128,000.
+		dc.HistoryCacheHostLevelMaxSize.Key(): 2_000,
+		// Only replication reads this one.
+		dc.XDCCacheMaxSizeBytes.Key(): 1 << 20,
 	}
 }
