@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/url"
 	"reflect"
+	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jmoiron/sqlx"
@@ -38,14 +39,14 @@ func keepStatements(file *config.SQL) error {
 		}
 	}
 	plain := pool.DB
-	pool.DB = sql.OpenDB(keepingConnector{plain.Driver(), "file:" + file.DatabaseName + "?" + options.Encode()})
+	pool.DB = sql.OpenDB(keepingConnector{plain.Driver(), "file:" + file.DatabaseName + "?" + options.Encode(), file.ConnectAttributes["synchronous"]})
 	pool.SetMaxOpenConns(1)
 	return plain.Close()
 }
 
 type keepingConnector struct {
-	driver driver.Driver
-	source string
+	driver              driver.Driver
+	source, synchronous string
 }
 
 func (c keepingConnector) Driver() driver.Driver { return c.driver }
@@ -56,13 +57,15 @@ func (c keepingConnector) Connect(context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	kept, err := lru.NewWithEvict(256, func(_ string, statement driver.Stmt) { _ = statement.Close() })
-	return &keepingConn{conn, kept}, err
+	return &keepingConn{Conn: conn, kept: kept, synchronous: c.synchronous}, err
 }
 
 // A keepingConn lets no context interrupt a statement: they are short, and watching for it takes a goroutine each.
 type keepingConn struct {
 	driver.Conn
-	kept *lru.Cache[string, driver.Stmt]
+	kept        *lru.Cache[string, driver.Stmt]
+	synchronous string // The file's setting.
+	unsafe      bool   // That setting could not be put back.
 }
 
 func (c *keepingConn) statement(query string) (statement driver.Stmt, err error) {
@@ -75,12 +78,25 @@ func (c *keepingConn) statement(query string) (statement driver.Stmt, err error)
 	return statement, err
 }
 
+// Temporal commits new events by themselves, and then the state that makes them count. Syncing the log
+// for that second commit covers the first, so the first needs no sync of its own.
+const appendEvents = "REPLACE INTO history_node "
+
 func (c *keepingConn) ExecContext(_ context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	statement, err := c.statement(query)
 	if err != nil {
 		return nil, err
 	}
+	// Inside a transaction SQLite refuses the change, and the commit is synced as usual.
+	if c.synchronous == syncCommits && strings.HasPrefix(query, appendEvents) && c.setSynchronous(syncCheckpoints) == nil {
+		defer func() { c.unsafe = c.setSynchronous(syncCommits) != nil }()
+	}
 	return statement.(driver.StmtExecContext).ExecContext(context.Background(), args)
+}
+
+func (c *keepingConn) setSynchronous(level string) error {
+	_, err := c.Conn.(driver.ExecerContext).ExecContext(context.Background(), "PRAGMA synchronous="+level, nil)
+	return err
 }
 
 func (c *keepingConn) QueryContext(_ context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
@@ -92,7 +108,7 @@ func (c *keepingConn) QueryContext(_ context.Context, query string, args []drive
 }
 
 // With these two, database/sql keeps the connection after a transaction's context has ended.
-func (c *keepingConn) IsValid() bool                      { return true }
+func (c *keepingConn) IsValid() bool                      { return !c.unsafe }
 func (c *keepingConn) ResetSession(context.Context) error { return nil }
 
 func (c *keepingConn) Close() error {

@@ -26,6 +26,13 @@ const (
 	visibilityFile = "temporal-visibility.db"
 )
 
+// The levels of SQLite's pragma synchronous.
+const (
+	syncNothing     = "0"
+	syncCheckpoints = "1" // A power cut can lose the last commits, but corrupts nothing.
+	syncCommits     = "2"
+)
+
 // storage is the folder of Temporal's SQLite files.
 type storage struct {
 	dir       string
@@ -34,12 +41,12 @@ type storage struct {
 
 // connection returns Temporal's settings for one of the files.
 func (s storage) connection(file string) *config.SQL {
-	synchronous := "2" // Sync every commit.
+	synchronous := syncCommits
 	switch {
 	case s.ephemeral:
-		synchronous = "0"
+		synchronous = syncNothing
 	case file == visibilityFile:
-		synchronous = "1" // A power cut can lose the last commits, but corrupts nothing.
+		synchronous = syncCheckpoints
 	}
 	return &config.SQL{
 		PluginName:   sqliteplugin.PluginName,
