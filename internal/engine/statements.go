@@ -32,7 +32,7 @@ func keepStatements(file *config.SQL) error {
 		return errors.New("this version of Temporal holds its SQLite connection in another way")
 	}
 	pool := (*sqlx.DB)(field.UnsafePointer())
-	options := url.Values{"mode": {file.ConnectAttributes["mode"]}}
+	options := url.Values{"mode": {file.ConnectAttributes["mode"]}, "_time_format": {"sqlite"}} // As Temporal opens it.
 	for name, value := range file.ConnectAttributes {
 		if name != "mode" {
 			options.Add("_pragma", name+"="+value)
@@ -68,10 +68,19 @@ type keepingConn struct {
 	unsafe      bool   // That setting could not be put back.
 }
 
+// As Temporal writes these two conditions, SQLite finds no lower bound in them: each workflow task reads its history
+// from the start, and each look at the timers passes all that have fired. The first and last arguments are always equal.
+var withLowerBounds = strings.NewReplacer(
+	"((node_id = ? AND txn_id > ?) OR node_id > ?)",
+	"node_id >= ? AND (txn_id > ? OR node_id > ?)",
+	"((visibility_timestamp >= ? AND task_id >= ?) OR visibility_timestamp > ?)",
+	"visibility_timestamp >= ? AND (task_id >= ? OR visibility_timestamp > ?)",
+)
+
 func (c *keepingConn) statement(query string) (statement driver.Stmt, err error) {
 	statement, known := c.kept.Get(query)
 	if !known {
-		if statement, err = c.Prepare(query); err == nil {
+		if statement, err = c.Prepare(withLowerBounds.Replace(query)); err == nil {
 			c.kept.Add(query, statement)
 		}
 	}
