@@ -32,9 +32,10 @@ type Dispatcher struct {
 	workflows Workflows
 	starting  sync.WaitGroup
 
-	mu    sync.Mutex // Guards the fields below.
-	lanes *lanes
-	tried map[model.RunRef]dispatch
+	mu      sync.Mutex // Guards the fields below.
+	lanes   *lanes
+	tried   map[model.RunRef]dispatch
+	crowded bool // A run waits for a place in its lane.
 }
 
 // dispatch is the last try to start a run.
@@ -88,6 +89,7 @@ func (d *Dispatcher) startAdmitted(ctx context.Context) (failure error) {
 	defer d.mu.Unlock()
 	previous := d.tried
 	d.tried = map[model.RunRef]dispatch{} // Forgets the runs that have been claimed.
+	d.crowded = false
 	for _, run := range runs {
 		last, known := previous[run.Ref()]
 		if known {
@@ -103,6 +105,8 @@ func (d *Dispatcher) startAdmitted(ctx context.Context) (failure error) {
 		if in, ok := d.lanes.enter(run.DAG, r.Now); ok {
 			d.tried[run.Ref()] = dispatch{underWay: true, err: last.err}
 			d.starting.Go(func() { d.start(ctx, run, in, r.Now) })
+		} else {
+			d.crowded = true
 		}
 	}
 	return failure
@@ -120,7 +124,9 @@ func (d *Dispatcher) start(ctx context.Context, run model.Run, in lane, began ti
 	if d.lanes.leave(run.DAG, in, began, now) {
 		d.scheduler.log.Warn("its runs have been slow to start, so the DAG moves to the slow lane for a minute", "dag", run.DAG)
 	}
-	d.scheduler.startable.Ring()
+	if d.crowded || err != nil {
+		d.scheduler.startable.Ring()
+	}
 }
 
 func (d *Dispatcher) sendCancels(ctx context.Context) error {

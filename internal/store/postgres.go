@@ -54,6 +54,8 @@ func (p *postgres) migrate(ctx context.Context, db *sqlx.DB) error {
 	return migrate(ctx, db, goose.DialectPostgres)
 }
 
+func (*postgres) setUpWriter(*statements) error { return nil }
+
 func (p *postgres) begin(conn *statements) error {
 	ctx := context.Background()
 	if _, err := conn.on.ExecContext(ctx, beginPostgres); err != nil {

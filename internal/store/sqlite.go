@@ -44,6 +44,12 @@ func (sqlite) migrate(ctx context.Context, db *sqlx.DB) error {
 	return migrate(ctx, db, goose.DialectSQLite3)
 }
 
+// setUpWriter keeps the journal of each savepoint in small pieces of memory. Readers and migrations may sort much, and keep their files.
+func (sqlite) setUpWriter(conn *statements) error {
+	_, err := conn.exec(context.Background(), "PRAGMA temp_store=MEMORY")
+	return err
+}
+
 func (sqlite) begin(conn *statements) error {
 	_, err := conn.exec(context.Background(), "BEGIN IMMEDIATE")
 	return err

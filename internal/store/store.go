@@ -50,6 +50,8 @@ type Store struct {
 type backend interface {
 	open() (*sqlx.DB, error)
 	migrate(ctx context.Context, db *sqlx.DB) error
+	// setUpWriter is called once for the connection that writes.
+	setUpWriter(conn *statements) error
 	// begin starts a transaction once no other, in any process, is under way.
 	begin(conn *statements) error
 	now() time.Time
@@ -120,7 +122,10 @@ func (s *Store) beginLocked() (err error) {
 		return err
 	}
 	s.writes = &statements{on: s.conn}
-	if err = s.backend.begin(s.writes); err != nil {
+	if err = s.backend.setUpWriter(s.writes); err == nil {
+		err = s.backend.begin(s.writes)
+	}
+	if err != nil {
 		s.disconnectLocked()
 	}
 	return err
