@@ -22,26 +22,30 @@ const baselineVariable = "ROTA_BENCH_BASELINE"
 
 const baselineQueue = "bench"
 
-// baselineSuite uses a process of its own, which takes the embedded server with it when it ends.
-func baselineSuite(ctx context.Context, dir string, into results) error {
+// baselineRound uses a process of its own, which takes the embedded server with it when it ends.
+func baselineRound(ctx context.Context, dir string, into results) error {
 	self, err := os.Executable()
-	if err = errors.Join(err, os.Mkdir(dir, 0o700)); err != nil {
+	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
-	command := exec.CommandContext(ctx, self, os.Args[1:]...)
+	command := exec.CommandContext(ctx, self)
 	command.Env, command.Stderr = append(os.Environ(), baselineVariable+"="+dir), os.Stderr
 	output, err := command.Output()
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(output, &into)
+	var measured results
+	err = json.Unmarshal(output, &measured)
+	for name, samples := range measured {
+		into[name] = append(into[name], samples...)
+	}
+	return err
 }
 
 // baseline is what someone would write by hand.
 type baseline struct {
-	client   client.Client
-	began    chan time.Time // Of scheduled steps.
-	nextSlot time.Time
+	client client.Client
+	began  chan time.Time // Of scheduled steps.
 }
 
 func serveBaseline(ctx context.Context, dir string) error {
@@ -61,10 +65,10 @@ func serveBaseline(ctx context.Context, dir string) error {
 		return err
 	}
 	measured := results{}
-	if err := measured.repeat("baseline: "+startName, func() (float64, error) { return b.eagerStarts(ctx) }); err != nil {
+	if err := measured.once("baseline: "+startName, func() (float64, error) { return b.eagerStarts(ctx) }); err != nil {
 		return err
 	}
-	if err := compare(ctx, "baseline", b, measured); err != nil {
+	if err := compare(ctx, "baseline", b, measured.once); err != nil {
 		return err
 	}
 	return json.NewEncoder(os.Stdout).Encode(measured)
@@ -125,30 +129,27 @@ func (b *baseline) many(ctx context.Context) (time.Duration, error) {
 	return time.Since(began), err
 }
 
-// burst keeps its schedules from round to round. Their period leaves each round the time to end.
 func (b *baseline) burst(ctx context.Context) (time.Duration, error) {
-	const period = 40 * time.Second
-	if b.nextSlot.IsZero() {
-		first := time.Now().Add(period).Truncate(time.Second)
-		for i := range burstSize {
-			if _, err := b.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
-				ID: fmt.Sprint("job", i),
-				Spec: client.ScheduleSpec{StartAt: first, Intervals: []client.ScheduleIntervalSpec{
-					{Every: period, Offset: time.Duration(first.UnixNano()) % period},
-				}},
-				Action: &client.ScheduleWorkflowAction{Workflow: plainWorkflow, TaskQueue: baselineQueue, Args: []any{shape{Steps: 1, Scheduled: true}}},
-			}); err != nil {
-				return 0, err
-			}
+	const period = 24 * time.Hour
+	slot := time.Now().Add(40 * time.Second).Truncate(time.Second) // Leaves time to create the schedules.
+	for i := range burstSize {
+		if _, err := b.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+			ID: fmt.Sprint("job", i),
+			Spec: client.ScheduleSpec{StartAt: slot, Intervals: []client.ScheduleIntervalSpec{
+				{Every: period, Offset: time.Duration(slot.UnixNano()) % period},
+			}},
+			Action: &client.ScheduleWorkflowAction{Workflow: plainWorkflow, TaskQueue: baselineQueue, Args: []any{shape{Steps: 1, Scheduled: true}}},
+		}); err != nil {
+			return 0, err
 		}
-		b.nextSlot = first
+	}
+	if time.Now().After(slot) {
+		return 0, errors.New("the schedules were not all there by their slot")
 	}
 	var last time.Time
 	for range burstSize {
 		last = <-b.began
 	}
-	slot := b.nextSlot
-	b.nextSlot = slot.Add(period)
 	return last.Sub(slot), nil
 }
 

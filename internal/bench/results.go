@@ -12,17 +12,25 @@ import (
 // results holds the samples of each measurement, by a name that ends in its unit.
 type results map[string][]float64
 
-// repeat takes one sample in each round.
-func (r results) repeat(name string, measure func() (float64, error)) error {
-	for range *rounds {
-		sample, err := measure()
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		r[name] = append(r[name], sample)
+// A sampler takes samples of a measurement: results.once or results.repeat.
+type sampler func(name string, measure func() (float64, error)) error
+
+func (r results) once(name string, measure func() (float64, error)) error {
+	sample, err := measure()
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	log.Println(" ", name, r.describe(name))
+	r[name] = append(r[name], sample)
+	log.Println(" ", name, figure(sample))
 	return nil
+}
+
+// repeat takes one sample for each round.
+func (r results) repeat(name string, measure func() (float64, error)) (err error) {
+	for round := 0; round < *rounds && err == nil; round++ {
+		err = r.once(name, measure)
+	}
+	return err
 }
 
 func quantile(samples []float64, q float64) float64 {

@@ -114,8 +114,8 @@ func (r *rota) burst(ctx context.Context) (time.Duration, error) {
 	return time.Duration(slices.Max(append(lags, 0)) * float64(time.Millisecond)), err
 }
 
-func (r *rota) measureLag(ctx context.Context, label string, into results) error {
-	return into.repeat(label+": "+lagName, func() (float64, error) {
+func (r *rota) measureLag(ctx context.Context, label string, take sampler) error {
+	return take(label+": "+lagName, func() (float64, error) {
 		lags, err := r.lags(ctx, "quiet", 1, lagSamples)
 		if err != nil {
 			return 0, err

@@ -23,14 +23,26 @@ func notDue() string {
 	return fmt.Sprintf("schedule: '0 0 1 %d *'\n%s", time.Now().AddDate(0, 6, 0).Month(), oneStep)
 }
 
-func localSuite(ctx context.Context, dir string, into results) error {
-	return withRota(ctx, dir, nil, func(r *rota) error {
-		if err := cmp.Or(r.measureLag(ctx, "Rota", into), compare(ctx, "Rota", r, into)); err != nil {
+// compareSuite has the two sides take turns, each round on new servers, so that a machine's drift in speed falls on both.
+func compareSuite(ctx context.Context, dir string, into results) error {
+	for round := range *rounds {
+		if err := baselineRound(ctx, filepath.Join(dir, fmt.Sprint("baseline", round)), into); err != nil {
 			return err
 		}
+		if err := rotaRound(ctx, filepath.Join(dir, fmt.Sprint("rota", round)), into); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func rotaRound(ctx context.Context, dir string, into results) error {
+	return withRota(ctx, dir, nil, func(r *rota) error {
 		return cmp.Or(
-			into.repeat("Rota: "+longChainName, timed(func() (time.Duration, error) { return r.chain(ctx, 1000) })),
-			into.repeat("Rota: "+wideFanName, timed(func() (time.Duration, error) { return r.fan(ctx, 5000) })),
+			r.measureLag(ctx, "Rota", into.once),
+			compare(ctx, "Rota", r, into.once),
+			into.once("Rota: "+longChainName, timed(func() (time.Duration, error) { return r.chain(ctx, 1000) })),
+			into.once("Rota: "+wideFanName, timed(func() (time.Duration, error) { return r.fan(ctx, 5000) })),
 		)
 	})
 }
@@ -40,7 +52,7 @@ func crowdSuite(ctx context.Context, dir string, into results) error {
 		if err := r.apply(ctx, "other", 100_000, notDue()); err != nil {
 			return err
 		}
-		return cmp.Or(r.measureLag(ctx, "crowd", into), r.measureRest("crowd", into))
+		return cmp.Or(r.measureLag(ctx, "crowd", into.repeat), r.measureRest("crowd", into))
 	})
 }
 
@@ -121,7 +133,7 @@ func remoteSuite(ctx context.Context, dir string, into results) error {
 			return err
 		}
 		defer end(worker)
-		return compare(ctx, "remote worker", r, into)
+		return compare(ctx, "remote worker", r, into.repeat)
 	})
 }
 
@@ -131,7 +143,7 @@ func postgresSuite(ctx context.Context, dir string, into results) error {
 		return nil
 	}
 	flags := []string{"--database", *database, "--temporal", *temporal, "--temporal-namespace", "bench-" + strings.ToLower(rand.Text())}
-	return withRota(ctx, dir, flags, func(r *rota) error { return compare(ctx, "PostgreSQL", r, into) })
+	return withRota(ctx, dir, flags, func(r *rota) error { return compare(ctx, "PostgreSQL", r, into.repeat) })
 }
 
 func aloneSuite(ctx context.Context, dir string, into results) error {

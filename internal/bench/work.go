@@ -45,7 +45,7 @@ func timed(work func() (time.Duration, error)) func() (float64, error) {
 	}
 }
 
-func compare(ctx context.Context, label string, s system, into results) error {
+func compare(ctx context.Context, label string, s system, take sampler) error {
 	if _, err := s.fan(ctx, 50); err != nil { // Warms caches and connections.
 		return err
 	}
@@ -58,7 +58,7 @@ func compare(ctx context.Context, label string, s system, into results) error {
 		{rateName, func() (float64, error) { took, err := s.many(ctx); return rateRuns / took.Seconds(), err }},
 		{burstName, timed(func() (time.Duration, error) { return s.burst(ctx) })},
 	} {
-		if err := into.repeat(label+": "+m.name, m.measure); err != nil {
+		if err := take(label+": "+m.name, m.measure); err != nil {
 			return err
 		}
 	}
