@@ -59,14 +59,6 @@ func checkAll(expected []expectation, r result, affected int64) error {
 	return errors.New(strings.Join(failures, "; "))
 }
 
-func excerpt(text string) string {
-	const longest = 500
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "..."
-}
-
 // counterexample describes what breaks the expectation, or is empty if it holds.
 func (e expectation) counterexample(r result, affected int64) string {
 	column := table.Find(r.columns, e.subject)
@@ -77,7 +69,7 @@ func (e expectation) counterexample(r result, affected int64) string {
 	case r.columns == nil:
 		return "no statement that returns rows"
 	case e.subject == "row_count" && r.count > 0:
-		return e.unlessCountHolds(r.count, "; the first row is "+excerpt(string(r.objects[0])))
+		return e.unlessCountHolds(r.count, "; the first row is "+table.Excerpt(string(r.objects[0]), 500))
 	case e.subject == "row_count":
 		return e.unlessCountHolds(0, "")
 	case e.subject == "value":

@@ -47,13 +47,17 @@ func (v Value) Printable() string {
 	return v.Text
 }
 
+// Excerpt cuts text for a message, and marks the cut.
+func Excerpt(text string, longest int) string {
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "..."
+}
+
 // String is the value as a message shows it.
 func (v Value) String() string {
-	const longest = 80
-	text := v.Printable()
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "..."
-	}
+	text := Excerpt(v.Printable(), 80)
 	switch {
 	case v.Kind == Null:
 		return "NULL"
