@@ -65,16 +65,12 @@ func (s *source) openQuery(ctx context.Context) (table.Reader, error) {
 	} else {
 		var found *dbtable.Table
 		found, err = dbtable.Find(ctx, session, s.in.From.Table)
-		statement.SQL = "SELECT * FROM " + found.SQLName()
+		statement = script.SelectAll(found.SQLName())
 	}
 	if err != nil {
 		return nil, err
 	}
-	query := session.Query
-	if s.in.From.Table != "" || statement.Selects() {
-		query = session.Select
-	}
-	rows, err := query(ctx, statement.SQL, statement.Args...)
+	rows, err := session.Run(ctx, statement)
 	if err != nil {
 		return nil, err
 	}

@@ -89,11 +89,7 @@ func (r *runner) execute(ctx context.Context, statement script.Statement, mustFi
 		r.affected += changed
 		return err
 	}
-	query := r.session.Query
-	if statement.Selects() {
-		query = r.session.Select
-	}
-	rows, err := query(ctx, statement.SQL, statement.Args...)
+	rows, err := r.session.Run(ctx, statement)
 	if err != nil {
 		return err
 	}

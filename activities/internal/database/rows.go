@@ -33,9 +33,9 @@ func (s *Session) Query(ctx context.Context, query string, args ...any) (*Rows, 
 	return s.query(ctx, false, query, args)
 }
 
-// Select is Query for a SELECT. MySQL sends all the digits of a FLOAT only for a prepared statement.
-func (s *Session) Select(ctx context.Context, query string, args ...any) (*Rows, error) {
-	return s.query(ctx, s.Dialect == script.MySQL, query, args)
+// Run is Query for a parsed statement. MySQL sends all the digits of a FLOAT only if a SELECT is prepared.
+func (s *Session) Run(ctx context.Context, statement script.Statement) (*Rows, error) {
+	return s.query(ctx, s.Dialect == script.MySQL && statement.Selects(), statement.SQL, statement.Args)
 }
 
 func (s *Session) query(ctx context.Context, prepare bool, query string, args []any) (*Rows, error) {

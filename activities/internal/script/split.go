@@ -91,6 +91,11 @@ func (s Statement) has(words ...string) bool {
 	return slices.ContainsFunc(s.words, func(w string) bool { return oneOf(w, words...) })
 }
 
+// SelectAll is the statement that reads a whole table, whose name is already quoted.
+func SelectAll(table string) Statement {
+	return Statement{SQL: "SELECT * FROM " + table, words: []string{"SELECT"}}
+}
+
 // verb is the word that says what the statement does, past any WITH.
 func (s Statement) verb() string {
 	for _, w := range s.words {
