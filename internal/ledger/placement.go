@@ -195,25 +195,27 @@ func (l *Ledger) handOver(tx *store.Tx, freed model.Attempt) error {
 		return nil
 	}
 	p := l.newPlacer(tx)
-	// Nearly always the first takes it, so the rest are read only if it does not.
-	offerToFirst := func(read func(string, int) ([]model.Attempt, error), name string) error {
-		for next, depth := 0, 1; next < handOverDepth; depth = handOverDepth {
-			line, err := read(name, depth)
-			for ; next < len(line) && err == nil; next++ {
-				if moved, err := p.offer(line[next]); moved || err != nil {
-					return err
-				}
-			}
-			if len(line) < depth || err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 	if freed.Pool != "" {
-		if err := offerToFirst(tx.ReadyInPool, freed.Pool); err != nil {
+		if err := p.offerDownLine(tx.ReadyInPool, freed.Pool); err != nil {
 			return err
 		}
 	}
-	return offerToFirst(tx.ReadyInGroup, freed.Group)
+	return p.offerDownLine(tx.ReadyInGroup, freed.Group)
+}
+
+// offerDownLine stops at the first attempt that moves. Nearly always that is the line's first, so the rest are read only if it is not.
+func (p *placer) offerDownLine(read func(name string, limit int) ([]model.Attempt, error), name string) error {
+	line, err := read(name, 1)
+	if err != nil || len(line) == 0 {
+		return err
+	}
+	moved, err := p.offer(line[0])
+	if moved || err != nil {
+		return err
+	}
+	line, err = read(name, handOverDepth)
+	for i := 1; i < len(line) && !moved && err == nil; i++ {
+		moved, err = p.offer(line[i])
+	}
+	return err
 }
