@@ -23,10 +23,13 @@ var routineMessages = []string{
 	"Workflow has unhandled signals",     // A wakeup only means: ask again.
 }
 
-// routineErrors mark a fault that only means that the caller went away.
+// routineErrors make routine whatever is logged with them.
 var routineErrors = []string{
+	// The caller went away.
 	"context canceled",
 	"transaction has already been committed or rolled back",
+	// Queues start just before their shard is ready, and try again. A fault that costs the shard has a line of its own.
+	"shard status unknown",
 }
 
 // errListen is the failure to bind one of the server's ports.
