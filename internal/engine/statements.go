@@ -68,19 +68,22 @@ type keepingConn struct {
 	unsafe      bool   // That setting could not be put back.
 }
 
-// As Temporal writes these two conditions, SQLite finds no lower bound in them: each workflow task reads its history
-// from the start, and each look at the timers passes all that have fired. The first and last arguments are always equal.
-var withLowerBounds = strings.NewReplacer(
+// rewrites give the same rows as Temporal's own SQL, for less work.
+var rewrites = strings.NewReplacer(
+	// As Temporal writes these two conditions, SQLite finds no lower bound in them: each workflow task reads its history
+	// from the start, and each look at the timers passes all that have fired. The first and last arguments are always equal.
 	"((node_id = ? AND txn_id > ?) OR node_id > ?)",
 	"node_id >= ? AND (txn_id > ? OR node_id > ?)",
 	"((visibility_timestamp >= ? AND task_id >= ?) OR visibility_timestamp > ?)",
 	"visibility_timestamp >= ? AND (task_id >= ? OR visibility_timestamp > ?)",
+	// SQLite plans for the value of a bare limit, and so would compile the query again at every use.
+	"LIMIT ?", "LIMIT CAST(? AS BIGINT)",
 )
 
 func (c *keepingConn) statement(query string) (statement driver.Stmt, err error) {
 	statement, known := c.kept.Get(query)
 	if !known {
-		if statement, err = c.Prepare(withLowerBounds.Replace(query)); err == nil {
+		if statement, err = c.Prepare(rewrites.Replace(query)); err == nil {
 			c.kept.Add(query, statement)
 		}
 	}

@@ -30,7 +30,8 @@ func (s *statements) prepare(ctx context.Context, query string) (*sqlx.Stmt, err
 	if known, ok := s.prepared.Load(query); ok {
 		return known.(*sqlx.Stmt), nil
 	}
-	statement, err := sqlx.PreparexContext(ctx, s.on, s.on.Rebind(query))
+	// SQLite plans for the value of a bare limit, and so would compile the query again at every use.
+	statement, err := sqlx.PreparexContext(ctx, s.on, s.on.Rebind(strings.ReplaceAll(query, "LIMIT ?", "LIMIT CAST(? AS BIGINT)")))
 	if err != nil {
 		return nil, err
 	}
