@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/rota/rota/dag"
@@ -11,29 +10,14 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-const (
-	restoreActor = "(restore)"
-	// heldSetting lists the DAGs that a restore has paused, with spaces between them.
-	// One that was to be resumed at an instant has that after an @.
-	heldSetting = "paused by restore"
-)
+const restoreActor = "(restore)"
 
 // HoldAfterRestore pauses every DAG and holds every open run. Their work may have been done since the backup.
 func (s *Service) HoldAfterRestore(ctx context.Context) error {
 	return s.Store.Update(ctx, func(tx *store.Tx) error {
-		held, err := tx.Setting(heldSetting)
-		if err != nil {
-			return err
-		}
 		listings, err := tx.Listings(string(dag.KindDAG))
 		for _, listing := range listings {
-			planned, failure := tx.ResumeOf(listing.Name)
-			if err = cmp.Or(err, failure, tx.DropResume(listing.Name)); !planned.IsZero() {
-				held += " " + listing.Name + "@" + planned.Format(time.RFC3339Nano)
-			}
-			if !listing.Paused && !listing.Deleted && err == nil {
-				held, err = held+" "+listing.Name, s.setPausedFlag(tx, listing.Name, true)
-			}
+			err = cmp.Or(err, s.pauseRestored(tx, listing))
 		}
 		if err != nil {
 			return err
@@ -48,8 +32,16 @@ func (s *Service) HoldAfterRestore(ctx context.Context) error {
 				return err
 			}
 		}
-		return cmp.Or(tx.SaveSetting(heldSetting, held), tx.Audit(restoreActor, "paused all DAGs, and held all open runs", "server", ""))
+		return tx.Audit(restoreActor, "paused all DAGs, and held all open runs", "server", "")
 	})
+}
+
+func (s *Service) pauseRestored(tx *store.Tx, listing model.Listing) error {
+	planned, err := tx.ResumeOf(listing.Name)
+	if err != nil || listing.Deleted || listing.Paused && planned.IsZero() {
+		return err
+	}
+	return cmp.Or(tx.DropResume(listing.Name), tx.NoteRestorePause(listing.Name, planned), s.setPausedFlag(tx, listing.Name, true))
 }
 
 func (s *Service) setPausedFlag(tx *store.Tx, name string, paused bool) error {
@@ -61,8 +53,7 @@ func (s *Service) setPausedFlag(tx *store.Tx, name string, paused bool) error {
 	return s.Scheduler.Redefine(tx, live)
 }
 
-func (s *Service) resumeHeld(tx *store.Tx, name, instant string) error {
-	at, _ := time.Parse(time.RFC3339Nano, instant) // With none, it is long past.
+func (s *Service) resumeHeld(tx *store.Tx, name string, at time.Time) error {
 	if !at.After(tx.Now) {
 		return s.setPausedFlag(tx, name, false)
 	}
@@ -79,19 +70,18 @@ func (o Ops) ResumeRestored(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return store.Get(ctx, o.s.Store, func(tx *store.Tx) ([]string, error) {
-		held, err := tx.Setting(heldSetting)
+		pauses, err := tx.TakeRestorePauses()
 		if err != nil {
 			return nil, err
 		}
 		resumed := []string{}
-		for entry := range strings.FieldsSeq(held) {
-			name, instant, _ := strings.Cut(entry, "@")
-			if err := o.s.resumeHeld(tx, name, instant); err == nil {
-				resumed = append(resumed, name)
+		for _, pause := range pauses {
+			if err := o.s.resumeHeld(tx, pause.DAG, pause.At.Time); err == nil {
+				resumed = append(resumed, pause.DAG)
 			} else if !model.Refused(err) { // It may have been deleted since.
 				return nil, err
 			}
 		}
-		return resumed, cmp.Or(tx.SaveSetting(heldSetting, ""), o.audit(tx, "resumed the DAGs that a restore had paused", "server", ""))
+		return resumed, o.audit(tx, "resumed the DAGs that a restore had paused", "server", "")
 	})
 }

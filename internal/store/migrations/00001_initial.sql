@@ -384,6 +384,11 @@ CREATE TABLE resumes (
     resume_at BIGINT NOT NULL
 );
 
+CREATE TABLE restore_pauses (
+    dag TEXT PRIMARY KEY,
+    resume_at BIGINT
+);
+
 -- A row deletes itself within a day of its end, and does not need its attempt to exist.
 CREATE TABLE dispatches (
     log_id BIGINT PRIMARY KEY,

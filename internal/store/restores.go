@@ -1,0 +1,20 @@
+package store
+
+import (
+	"cmp"
+
+	"github.com/rota/rota/internal/model"
+)
+
+var restorePauses = newTable[Resume]("restore_pauses", "dag")
+
+// NoteRestorePause records that a restore keeps a DAG paused. planned is when it was to be resumed, or zero if it was active.
+func (tx *Tx) NoteRestorePause(dag string, planned model.Time) error {
+	return restorePauses.save(tx, Resume{dag, planned})
+}
+
+// TakeRestorePauses lists those records, and forgets them.
+func (tx *Tx) TakeRestorePauses() ([]Resume, error) {
+	pauses, err := all[Resume](tx.Reader, `SELECT * FROM restore_pauses ORDER BY dag`)
+	return pauses, cmp.Or(err, tx.exec(`DELETE FROM restore_pauses`))
+}
