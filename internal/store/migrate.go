@@ -6,7 +6,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"net/url"
 	"testing/fstest"
 
 	"github.com/jmoiron/sqlx"
@@ -57,7 +56,7 @@ func isOutdated(ctx context.Context, migrator *goose.Provider) (bool, error) {
 
 // Outdated reports whether Open would migrate a SQLite file. A file of a newer Rota is an error.
 func Outdated(ctx context.Context, path string) (outdated bool, err error) {
-	db, err := openSQLite(path, url.Values{"mode": {"rw"}, "_pragma": {"busy_timeout(5000)"}})
+	db, err := openAsItIs(path)
 	if err != nil {
 		return false, err
 	}
@@ -69,21 +68,4 @@ func Outdated(ctx context.Context, path string) (outdated bool, err error) {
 		return false, fmt.Errorf("open %s: %w", path, err)
 	}
 	return outdated, nil
-}
-
-// KeySetting holds the fingerprint of the key that seals the store's secrets.
-const KeySetting = "key"
-
-// KeyOf reads KeySetting from a SQLite file without migrating it. It is empty until a server has started on the file.
-func KeyOf(ctx context.Context, path string) (fingerprint string, err error) {
-	db, err := openSQLite(path, url.Values{"mode": {"rw"}, "_pragma": {"busy_timeout(5000)"}})
-	if err != nil {
-		return "", err
-	}
-	var setUp bool
-	err = db.GetContext(ctx, &setUp, `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'settings')`)
-	if setUp {
-		err = db.GetContext(ctx, &fingerprint, `SELECT COALESCE(MAX(value), '') FROM settings WHERE name = ?`, KeySetting)
-	}
-	return fingerprint, errors.Join(err, db.Close())
 }

@@ -35,6 +35,11 @@ func openSQLite(path string, options url.Values) (*sqlx.DB, error) {
 	return sqlx.Open("sqlite", source)
 }
 
+// openAsItIs neither makes nor migrates the file.
+func openAsItIs(path string) (*sqlx.DB, error) {
+	return openSQLite(path, url.Values{"mode": {"rw"}, "_pragma": {"busy_timeout(5000)"}})
+}
+
 func sqliteURL(path string, options url.Values) (string, error) {
 	path, err := filepath.Abs(path) // In a URL, a relative path would start with a host.
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String(), err
