@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"github.com/rota/rota/internal/excerpt"
 )
 
 // Fault is one thing wrong in a file. Line and Column count characters from 1.
@@ -77,13 +79,7 @@ func padding(line string, column int) string {
 // quote shows a user's text in a message, cut short if it is long.
 func quote(text string) string { return strconv.Quote(shorten(text)) }
 
-func shorten(text string) string {
-	const most = 80
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
-}
+func shorten(text string) string { return excerpt.Of(text, 80) }
 
 // oneOf lists choices as "a, b or c".
 func oneOf[S ~string](choices []S) string {

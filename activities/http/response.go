@@ -16,6 +16,7 @@ import (
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/atomicfile"
+	"github.com/rota/rota/internal/excerpt"
 	"github.com/rota/rota/internal/model"
 )
 
@@ -96,11 +97,11 @@ func (in *input) unexpected(response *http.Response) error {
 		message += fmt.Sprintf(" (a redirect to %s://%s that would change the method, drop the body or TLS, or send the body elsewhere is not followed)", location.Scheme, location.Host)
 	}
 	start, _ := io.ReadAll(io.LimitReader(response.Body, shown)) // The status is the error, whatever else fails.
-	if excerpt := strings.Join(strings.Fields(strings.ToValidUTF8(string(start), "")), " "); excerpt != "" {
-		message += ": " + excerpt
+	if words := strings.Join(strings.Fields(strings.ToValidUTF8(string(start), "")), " "); words != "" {
+		message += ": " + words
 	}
 	if len(start) == shown {
-		message += "..."
+		message += excerpt.Mark
 	}
 	if status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests {
 		return activities.NoRetry(errors.New(message))

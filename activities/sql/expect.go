@@ -11,6 +11,7 @@ import (
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/table"
+	"github.com/rota/rota/internal/excerpt"
 )
 
 // An expectation is a condition on a column, or on one of value, row_count and rows_affected.
@@ -69,7 +70,7 @@ func (e expectation) counterexample(r result, affected int64) string {
 	case r.columns == nil:
 		return "no statement that returns rows"
 	case e.subject == "row_count" && r.count > 0:
-		return e.unlessCountHolds(r.count, "; the first row is "+table.Excerpt(string(r.objects[0]), 500))
+		return e.unlessCountHolds(r.count, "; the first row is "+excerpt.Of(string(r.objects[0]), 500))
 	case e.subject == "row_count":
 		return e.unlessCountHolds(0, "")
 	case e.subject == "value":

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rota/rota/internal/excerpt"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )
@@ -88,8 +89,5 @@ func (b *book) saveCheckpoint(a model.Attempt, checkpoint []byte) error {
 
 // clip makes a worker's text fit for any database.
 func clip(text string, most int) string {
-	if len(text) > most {
-		text = text[:most] + "..."
-	}
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
+	return strings.ToValidUTF8(strings.ReplaceAll(excerpt.Of(text, most), "\x00", ""), "")
 }

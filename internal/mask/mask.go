@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota/rota/internal/excerpt"
 	"github.com/rota/rota/internal/model"
 )
 
@@ -37,10 +38,10 @@ func (m Mask) Text(text string) string {
 	return string(cover(data, m.find(data), len(data)))
 }
 
-// Message is Text for an error, which may quote a value cut short with "...". It also hides the start of a secret there.
+// Message is Text for an error, which may quote a value cut short. It also hides the start of a secret before such a cut.
 func (m Mask) Message(text string) string {
 	const shortest = 4
-	pieces := strings.Split(m.Text(text), "...")
+	pieces := strings.Split(m.Text(text), excerpt.Mark)
 	for i, piece := range pieces[:len(pieces)-1] {
 		longest := 0
 		for _, needle := range m.needles {
@@ -54,7 +55,7 @@ func (m Mask) Message(text string) string {
 			pieces[i] = piece[:len(piece)-longest] + Stars
 		}
 	}
-	return strings.Join(pieces, "...")
+	return strings.Join(pieces, excerpt.Mark)
 }
 
 // jsonScalar matches a string or a number in valid JSON.

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+
+	"github.com/rota/rota/internal/excerpt"
 )
 
 // Kind says what a value's text means, or what a column holds.
@@ -47,17 +48,9 @@ func (v Value) Printable() string {
 	return v.Text
 }
 
-// Excerpt cuts text for a message, and marks the cut.
-func Excerpt(text string, longest int) string {
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "..."
-}
-
 // String is the value as a message shows it.
 func (v Value) String() string {
-	text := Excerpt(v.Printable(), 80)
+	text := excerpt.Of(v.Printable(), 80)
 	switch {
 	case v.Kind == Null:
 		return "NULL"

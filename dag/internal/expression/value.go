@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/rota/rota/internal/excerpt"
 )
 
 // Decode reads one JSON value, keeping the text of its numbers.
@@ -154,10 +156,4 @@ func describe(value any) string {
 	return fmt.Sprint(value)
 }
 
-func shorten(text string) string {
-	const most = 128
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
-}
+func shorten(text string) string { return excerpt.Of(text, 128) }
