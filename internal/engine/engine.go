@@ -16,6 +16,7 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/server/temporal"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -171,6 +172,8 @@ func (e *Engine) connect(ctx context.Context, keys keys) (err error) {
 		Namespace: Namespace,
 		Identity:  "rota",
 		Logger:    sdkLogger{e.logs},
+		// Nothing is stored elsewhere, yet by default the SDK starts a goroutine to look at each payload.
+		ExternalStorage: converter.ExternalStorage{Concurrency: converter.ExternalStorageConcurrency{MaxOperationsPerMessage: 1}},
 		ConnectionOptions: client.ConnectionOptions{
 			TLS:         keys.client,
 			DialOptions: temporalconn.Options(),
