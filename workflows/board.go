@@ -23,6 +23,7 @@ type board struct {
 	ready  []int // Steps whose needs have ended.
 	fans   []int // Open steps with parts that have not opened.
 	open   int   // Counts a step with parts by those parts.
+	left   int   // Steps that have not ended.
 	frozen bool  // Nothing more opens.
 }
 
@@ -47,6 +48,9 @@ func newBoard(nodes []Node) *board {
 		}
 		if len(node.Needs) == 0 {
 			roots = append(roots, i)
+		}
+		if !node.State.Ended() {
+			b.left++
 		}
 	}
 	b.reach(roots)
@@ -118,6 +122,16 @@ func (b *board) take() (opened []spot) {
 	return opened
 }
 
+func (b *board) question(d due) Question {
+	step := &b.steps[d.step]
+	return Question{step.Name, d.part, step.upstream, d.returned}
+}
+
+// areLast reports whether questions, each about another spot, take in every step that has not ended.
+func (b *board) areLast(questions []Question) bool {
+	return len(questions) == b.left && !slices.ContainsFunc(questions, func(q Question) bool { return q.Part != model.Whole })
+}
+
 // split gives an open step its parts. A width of 0 sets no limit.
 func (b *board) split(index int, parts []int, underWay, width int) {
 	if width == 0 {
@@ -139,6 +153,7 @@ func (b *board) endPart(index int) (last bool) {
 
 func (b *board) endStep(index int, state model.State) {
 	b.open--
+	b.left--
 	b.steps[index].State = state
 	b.reach([]int{index})
 }

@@ -45,6 +45,9 @@ func TestEveryStepAndPartOpensOnceInOrderAndWithinTheLimits(t *testing.T) {
 				}
 			}
 			i := turn * stride % len(open)
+			if got, want := b.areLast([]Question{b.question(due{spot: open[i]})}), open[i].part == model.Whole && len(ended) == len(nodes)-1; got != want {
+				t.Fatalf("%v counts as the last: %t, with %d of %d steps ended", open[i], got, len(ended), len(nodes))
+			}
 			s := open[i]
 			open = append(open[:i], open[i+1:]...)
 			if s.part == model.Whole && parts[s.step] > 0 {
@@ -81,6 +84,14 @@ func TestALaterLegKnowsWhatFailedAndTakesUpWhatWasOpenFirst(t *testing.T) {
 	})
 	require.Equal(t, []spot{{3, model.Whole}, {0, model.Whole}}, b.take())
 	require.Equal(t, Upstream{Blocker: "bad", Failure: true}, b.steps[3].upstream)
+	require.Equal(t, 2, b.left)
+}
+
+func TestAStoppingOrLargeGraphHasNoOpening(t *testing.T) {
+	nodes := []Node{{Name: "bad", State: model.Failed}, {Name: "next", Needs: []int{0}}, {Name: "later", Needs: []int{1}}}
+	require.Equal(t, []Question{{Step: "next", Part: model.Whole, Upstream: Upstream{Blocker: "bad", Failure: true}}}, Graph{Nodes: nodes}.Opening())
+	require.Empty(t, Graph{Nodes: nodes, Stopping: true}.Opening())
+	require.Empty(t, Graph{Nodes: make([]Node, maxBatch+1)}.Opening())
 }
 
 func TestAWideStepLeavesRoomForOthersAndPartsUnderWayAlwaysOpen(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 
 // Ledger keeps the books of runs. Temporal may repeat any call, even late, and that must do no harm.
 type Ledger interface {
-	// Claim marks the run as running and gives its graph.
+	// Claim marks the run as running, gives its graph, and answers that graph's Opening.
 	Claim(ctx context.Context, input Input) (Graph, error)
 	// Advance answers the questions in order. It may leave some for the next call, but never all.
-	Advance(ctx context.Context, batch Batch) ([]Turn, error)
+	Advance(ctx context.Context, batch Batch) (Answers, error)
 	// Halt records that the run is stopping, so that none of its attempts begins.
 	Halt(ctx context.Context, halt Halt) error
 	// Close ends the run, and returns its state.
@@ -38,6 +38,20 @@ type Graph struct {
 	// LostAfter is how long a worker may be silent about an attempt.
 	LostAfter time.Duration `json:"lost_after,omitempty"`
 	Stopping  bool          `json:"stopping,omitempty"`
+	// Turns answer the Opening, which saves a call.
+	Turns []Turn `json:"turns,omitempty"`
+}
+
+// Opening gives the first questions about a graph. A large one has none, since it may fill a payload by itself.
+func (g Graph) Opening() (questions []Question) {
+	if g.Stopping || len(g.Nodes) > maxBatch {
+		return nil
+	}
+	b := newBoard(g.Nodes)
+	for _, s := range b.take() {
+		questions = append(questions, b.question(due{spot: s}))
+	}
+	return questions
 }
 
 // Node is a step. Its keys are short because 10,000 must fit in one payload.
@@ -53,6 +67,15 @@ type Node struct {
 type Batch struct {
 	model.RunRef
 	Questions []Question
+	// Last says that these are about all the steps that have not ended. If they now have, the run is to be closed.
+	Last bool
+}
+
+// Answers has a turn for each question of a Batch, or for the first ones.
+type Answers struct {
+	Turns []Turn `json:"turns"`
+	// Closed is the run's state, if the batch has closed it.
+	Closed model.State `json:"closed,omitempty"`
 }
 
 // Question asks what is to happen next to a step, or to one of its parts.

@@ -39,6 +39,7 @@ type interpreter struct {
 	cancelActive workflow.CancelFunc
 
 	timedOut bool
+	closed   model.State
 }
 
 // due is a spot to ask about.
@@ -81,13 +82,16 @@ func Run(ctx workflow.Context, input Input) error {
 		return err
 	}
 
-	switch state, err := call[model.State](books, closeActivity, input.RunRef); {
-	case err != nil || state == model.Succeeded:
+	if r.closed == "" {
+		r.closed, err = call[model.State](books, closeActivity, input.RunRef)
+	}
+	switch {
+	case err != nil || r.closed == model.Succeeded:
 		return err
-	case state == model.Cancelled:
+	case r.closed == model.Cancelled:
 		return temporal.NewCanceledError()
 	default:
-		return temporal.NewNonRetryableApplicationError(fmt.Sprintf("the run ended as %s; `rota show %s` says why", state, input.Run), string(state), nil)
+		return temporal.NewNonRetryableApplicationError(fmt.Sprintf("the run ended as %s; `rota show %s` says why", r.closed, input.Run), string(r.closed), nil)
 	}
 }
 
@@ -104,6 +108,9 @@ func (r *interpreter) interpret(ctx workflow.Context, stopWanted func() bool) er
 		return len(r.due) > 0 || r.waiting.stirred() || slices.ContainsFunc(r.onWorkers, dispatched.hasReturned)
 	}
 
+	if r.ask(r.board.take()...); !stopWanted() {
+		r.hear(ctx, r.graph.Turns)
+	}
 	for r.ask(r.board.take()...); !r.board.finished(); r.ask(r.board.take()...) {
 		r.waiting.setAlarm(ctx)
 		err := workflow.Await(ctx, func() bool { return mustHalt() || mayLeave() || mayAsk() })
@@ -160,19 +167,25 @@ func (r *interpreter) advance(ctx workflow.Context) error {
 	}
 	batch := Batch{RunRef: r.RunRef}
 	for _, d := range r.due[:min(len(r.due), maxBatch)] {
-		step := &r.board.steps[d.step]
-		batch.Questions = append(batch.Questions, Question{step.Name, d.part, step.upstream, d.returned})
+		batch.Questions = append(batch.Questions, r.board.question(d))
 	}
-	turns, err := call[[]Turn](ctx, advanceActivity, batch)
+	batch.Last = r.board.areLast(batch.Questions)
+	answers, err := call[Answers](ctx, advanceActivity, batch)
 	if err != nil {
 		return err
 	}
+	r.closed = answers.Closed
+	r.hear(ctx, answers.Turns)
+	return r.pace.after(ctx, answers.Turns)
+}
+
+// hear follows the answers about the first spots that are due.
+func (r *interpreter) hear(ctx workflow.Context, turns []Turn) {
 	answered := r.due[:len(turns)]
 	r.due = r.due[len(turns):]
 	for i, turn := range turns {
 		r.follow(ctx, answered[i].spot, turn)
 	}
-	return r.pace.after(ctx, turns)
 }
 
 func (r *interpreter) follow(ctx workflow.Context, s spot, turn Turn) {

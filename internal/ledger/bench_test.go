@@ -23,25 +23,18 @@ func writeRuns(b *testing.B, config store.Config) {
 	w, ctx := setupOn(b, config, "overlap: allow\nsteps: {a: {run: x}}"), b.Context()
 	_, err := w.Pulse(ctx, model.Pulse{Group: "local", Name: "w", Instance: "1", Handlers: model.Names{model.ScriptHandler}, Capacity: 1000})
 	require.NoError(b, err)
-	advance := func(ref model.RunRef, returned *model.Task) workflows.Turn {
-		turns, err := w.Advance(ctx, workflows.Batch{RunRef: ref, Questions: []workflows.Question{{Step: "a", Part: model.Whole, Returned: returned}}})
-		require.NoError(b, err)
-		return turns[0]
-	}
 	b.SetParallelism(16)
 	b.ResetTimer()
 	b.RunParallel(func(next *testing.PB) {
 		for next.Next() {
 			ref := w.trigger()
-			w.claim(ref, 0)
-			task := advance(ref, nil).Task
+			task := w.claim(ref, 0).Turns[0].Task
 			ticket := ticketFor(task, "n")
 			require.NoError(b, w.begin(ticket))
 			require.NoError(b, w.Report(ctx, model.Report{Ticket: ticket, Outcome: &model.Outcome{State: model.Succeeded}}))
-			advance(ref, task)
-			state, err := w.Close(ctx, ref)
+			answers, err := w.Advance(ctx, workflows.Batch{RunRef: ref, Last: true, Questions: []workflows.Question{{Step: "a", Part: model.Whole, Returned: task}}})
 			require.NoError(b, err)
-			require.Equal(b, model.Succeeded, state)
+			require.Equal(b, model.Succeeded, answers.Closed)
 		}
 	})
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "runs/s")

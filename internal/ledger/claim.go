@@ -27,7 +27,11 @@ func (l *Ledger) Claim(ctx context.Context, input workflows.Input) (workflows.Gr
 		if err != nil {
 			return workflows.Graph{}, err
 		}
-		return b.graph()
+		graph, err := b.graph()
+		if err == nil {
+			graph.Turns, err = b.answerAll(graph.Opening())
+		}
+		return graph, err
 	})
 }
 

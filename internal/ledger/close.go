@@ -24,25 +24,29 @@ func (l *Ledger) Close(ctx context.Context, ref model.RunRef) (model.State, erro
 		if b == nil {
 			return endedAs(tx, ref)
 		}
-		if b.stopping() {
-			return b.stopped().State, b.abandon(b.stopped())
-		}
-		steps, err := tx.Steps(ref.Run)
-		if err != nil {
-			return "", err
-		}
-		outcome := verdict(b.spec, steps)
-		if outcome.State == model.Succeeded {
-			b.run.Outputs, err = b.declaredOutputs()
-		}
-		if failure, ok := asFailure(err); ok {
-			outcome, err = failure, nil
-		}
-		if err != nil {
-			return "", err
-		}
-		return outcome.State, b.end(outcome)
+		return b.close()
 	})
+}
+
+func (b *book) close() (model.State, error) {
+	if b.stopping() {
+		return b.stopped().State, b.abandon(b.stopped())
+	}
+	steps, err := b.tx.Steps(b.run.ID)
+	if err != nil {
+		return "", err
+	}
+	outcome := verdict(b.spec, steps)
+	if outcome.State == model.Succeeded {
+		b.run.Outputs, err = b.declaredOutputs()
+	}
+	if failure, ok := asFailure(err); ok {
+		outcome, err = failure, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return outcome.State, b.end(outcome)
 }
 
 // endedAs answers a repeated Close.

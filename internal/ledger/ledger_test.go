@@ -81,7 +81,7 @@ func (w world) ask(ref model.RunRef, returned *model.Task) workflows.Turn {
 	second, err := w.Advance(w.t.Context(), batch)
 	require.NoError(w.t, err)
 	require.Equal(w.t, first, second)
-	return first[0]
+	return first.Turns[0]
 }
 
 func ticketFor(task *model.Task, nonce string) model.Ticket {
@@ -143,6 +143,35 @@ func TestALateRepeatOfAClaimLeavesRunningStepsAlone(t *testing.T) {
 	w.claim(ref, 0)
 	w.claim(ref, 1)
 	require.Equal(t, task, w.ask(ref, nil).Task)
+}
+
+func TestAClaimPlacesTheFirstStepAndTheLastAnswerClosesTheRun(t *testing.T) {
+	w := setup(t, "steps: {a: {run: x, retry: 2}}")
+	ref := w.started()
+	task := w.claim(ref, 0).Turns[0].Task
+	require.Equal(t, task, w.ask(ref, nil).Task)
+	end := func(state model.State) workflows.Batch {
+		ticket := ticketFor(task, "n")
+		require.NoError(t, cmp.Or(w.begin(ticket), w.Report(t.Context(), model.Report{Ticket: ticket, Outcome: &model.Outcome{State: state}})))
+		return workflows.Batch{RunRef: ref, Last: true, Questions: []workflows.Question{{Step: "a", Part: model.Whole, Returned: task}}}
+	}
+	answers, err := w.Advance(t.Context(), end(model.Failed))
+	require.NoError(t, err)
+	require.Empty(t, answers.Closed, "a retry is left")
+
+	task = answers.Turns[0].Task
+	last := end(model.Succeeded)
+	answers, err = w.Advance(t.Context(), last)
+	require.NoError(t, err)
+	require.Equal(t, model.Succeeded, answers.Closed)
+
+	// If that answer is lost, the workflow asks again, and then closes the run itself.
+	answers, err = w.Advance(t.Context(), last)
+	require.NoError(t, err)
+	require.Empty(t, answers.Closed)
+	state, err := w.Close(t.Context(), ref)
+	require.NoError(t, err)
+	require.Equal(t, model.Succeeded, state)
 }
 
 func TestARunThatIsCancelledFirstNeverBegins(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rota/rota/dag"
@@ -16,27 +17,38 @@ import (
 const maxPartsInBatch = 10_000
 
 // Advance implements workflows.Ledger.
-func (l *Ledger) Advance(ctx context.Context, batch workflows.Batch) ([]workflows.Turn, error) {
-	return store.Get(ctx, l.Store, func(tx *store.Tx) (turns []workflows.Turn, err error) {
+func (l *Ledger) Advance(ctx context.Context, batch workflows.Batch) (workflows.Answers, error) {
+	return store.Get(ctx, l.Store, func(tx *store.Tx) (answers workflows.Answers, err error) {
 		b, err := l.openLive(tx, batch.RunRef)
 		if err != nil {
-			return nil, err
+			return answers, err
 		}
-		parts := 0
-		for _, question := range batch.Questions {
-			turn := workflows.Turn{Ended: model.Cancelled}
-			if b != nil {
-				if turn, err = b.answer(question); err != nil {
-					return nil, fmt.Errorf("step %s of run %s: %w", question.Step, batch.Run, err)
-				}
-			}
-			turns = append(turns, turn)
-			if parts += len(turn.Parts); parts >= maxPartsInBatch {
-				break
-			}
+		if b == nil { // The workflow then closes the run, and so learns how it has ended.
+			answers.Turns = slices.Repeat([]workflows.Turn{{Ended: model.Cancelled}}, len(batch.Questions))
+			return answers, nil
 		}
-		return turns, nil
+		answers.Turns, err = b.answerAll(batch.Questions)
+		goesOn := func(turn workflows.Turn) bool { return turn.Ended == "" }
+		if err == nil && batch.Last && len(answers.Turns) == len(batch.Questions) && !slices.ContainsFunc(answers.Turns, goesOn) {
+			answers.Closed, err = b.close()
+		}
+		return answers, err
 	})
+}
+
+func (b *book) answerAll(questions []workflows.Question) (turns []workflows.Turn, err error) {
+	parts := 0
+	for _, question := range questions {
+		turn, err := b.answer(question)
+		if err != nil {
+			return nil, fmt.Errorf("step %s of run %s: %w", question.Step, b.run.ID, err)
+		}
+		turns = append(turns, turn)
+		if parts += len(turn.Parts); parts >= maxPartsInBatch {
+			break
+		}
+	}
+	return turns, nil
 }
 
 func (b *book) answer(q workflows.Question) (workflows.Turn, error) {
