@@ -150,6 +150,9 @@ func (c *checker) checkWait(step *Step, p place) {
 	if p.has("key") && !p.has("event") {
 		c.faultKey(p.at("key"), "key works only with event")
 	}
+	if p.has("stable_for") && !p.has("file") {
+		c.faultKey(p.at("stable_for"), "stable_for works only with file")
+	}
 	if p.has("dag") && step.Wait.DAG == c.spec.Name {
 		c.fault(p.at("dag"), "a run cannot wait for its own DAG: that run is itself")
 	}

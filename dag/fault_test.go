@@ -125,6 +125,7 @@ func TestStepsAreChecked(t *testing.T) {
 		{step("»wait: {}"), "wait needs one of"},
 		{step("wait: {for: 1s, »event: e}"), "both for and event"},
 		{step("wait: {for: 1s, »key: k}"), "only with event"},
+		{step("wait: {for: 1s, »stable_for: 1s}"), "works only with file"},
 		{step("wait: {dag: »test}"), "its own DAG"},
 		{"steps: {load: {run: x}, b: {run: x, needs: [»lod]}}", `there is no step "lod"; did you mean "load"?`},
 		{step("run: x, needs: »a"), "cycle: a -> a"},

@@ -82,8 +82,13 @@ type Wait struct {
 	Event string   `yaml:"event" validate:"name" help:"An event."`
 	Key   Template `yaml:"key" help:"The key that the event must have."`
 	DAG   string   `yaml:"dag" validate:"name" help:"A DAG whose run for the same date must succeed."`
-	File  Template `yaml:"file" validate:"required" help:"A file that must exist."`
+	File  Template `yaml:"file" validate:"required" help:"A file, folder or pattern that must exist, and have stopped changing."`
+
+	StableFor *Duration `yaml:"stable_for" help:"How long the file must have been unchanged. Default: 30s."`
 }
+
+// DefaultStableFor is what a nil Wait.StableFor stands for.
+const DefaultStableFor = Duration(30 * time.Second)
 
 // Approve holds a run until a person answers.
 type Approve struct {

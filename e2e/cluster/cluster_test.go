@@ -86,7 +86,7 @@ func TestASingleMachineMovesToPostgreSQL(t *testing.T) {
 	s := rotatest.Serve(t)
 	s.Typing("hunter22").Rota("secret", "set", "KEY")
 	s.Typing("a long password").Rota("user", "create", "ann", "--role", "viewer")
-	s.Apply("job", "steps:\n  a: {env: {K: '${{ secrets.KEY }}'}, run: 'echo ${#K} | tee -a ran'}\n  gate: {needs: a, wait: {file: go}}")
+	s.Apply("job", "steps:\n  a: {env: {K: '${{ secrets.KEY }}'}, run: 'echo ${#K} | tee -a ran'}\n  gate: {needs: a, wait: {file: go, stable_for: 0s}}")
 	id := s.Rota("trigger", "job")
 	s.AwaitStep(id, "gate", model.Waiting)
 	database := testdb.Postgres(t)

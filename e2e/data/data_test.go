@@ -25,7 +25,7 @@ func TestARestoredServerRepeatsNothingUnasked(t *testing.T) {
 	s.Apply("idle", "paused: true\nschedule: {every: 1s}\nsteps: {a: {run: 'true'}}")
 	s.Apply("later", "paused: true\nschedule: {every: 1s}\nsteps: {a: {run: 'true'}}")
 	s.Rota("resume", "later", "--at", "2099-01-01T00:00:00Z")
-	s.Apply("pay", "steps:\n  gate: {wait: {file: go}}\n  pay: {needs: gate, env: {K: '${{ secrets.KEY }}'}, run: 'echo ${#K} >> paid'}")
+	s.Apply("pay", "steps:\n  gate: {wait: {file: go, stable_for: 0s}}\n  pay: {needs: gate, env: {K: '${{ secrets.KEY }}'}, run: 'echo ${#K} >> paid'}")
 	id := s.Rota("trigger", "pay")
 	s.AwaitStep(id, "gate", model.Waiting)
 	s.AwaitLines("ticks", 1)
@@ -115,7 +115,7 @@ func TestAFirstStartThatWasCutShortIsNoUpgrade(t *testing.T) {
 func TestRunsWhoseWorkflowIsGoneAreSettledAndCanBeRetried(t *testing.T) {
 	t.Parallel()
 	s := rotatest.Serve(t)
-	s.Apply("job", "steps:\n  a: {run: echo a >> ran}\n  gate: {needs: a, wait: {file: go}}")
+	s.Apply("job", "steps:\n  a: {run: echo a >> ran}\n  gate: {needs: a, wait: {file: go, stable_for: 0s}}")
 	id := s.Rota("trigger", "job")
 	s.AwaitStep(id, "gate", model.Waiting)
 	s.Stop()

@@ -131,7 +131,7 @@ steps:
   past: {wait: {until: "${{ run.date }} 09:00"}}
   impatient: {wait: {for: 7d}, timeout: 10ms, continue_on_error: true}
   event: {wait: {event: paid, key: "${{ run.date }}"}}
-  file: {wait: {file: "in/*.csv"}}
+  file: {wait: {file: "in/*.csv", stable_for: 1s}}
   other: {wait: {dag: upstream}}
 outputs: {got: "${{ steps.event.outputs.payload.n }} ${{ steps.file.outputs.path }} ${{ steps.other.outputs.day }}"}`)
 	s.Apply("week", "steps: {a: {wait: {for: 7d}}}")

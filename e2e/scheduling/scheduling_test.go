@@ -125,7 +125,7 @@ func TestAnEventStartsItsDAGsOncePerKey(t *testing.T) {
 func TestABackfillSurvivesARestartAndPassesOverSuccesses(t *testing.T) {
 	t.Parallel()
 	s := rotatest.Serve(t)
-	s.Apply("daily", "schedule: '0 2 1-9 1 *'\nsteps:\n  gate: {wait: {file: go}}\n  a: {needs: gate, run: echo $ROTA_DATE >> dates}")
+	s.Apply("daily", "schedule: '0 2 1-9 1 *'\nsteps:\n  gate: {wait: {file: go, stable_for: 0s}}\n  a: {needs: gate, run: echo $ROTA_DATE >> dates}")
 	require.Equal(t, 3, strings.Count(s.Rota("backfill", "daily", "--from", "2026-01-01", "--to", "2026-01-03", "--dry-run"), "would run"))
 	require.Empty(t, s.Runs("daily"))
 

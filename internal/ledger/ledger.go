@@ -40,6 +40,8 @@ type Ledger struct {
 	Config
 	// results spares each item of a wide step from reading the same outputs again.
 	results *lru.Cache[resultKey, dag.StepResult]
+	// fileWaits belongs to the loop that looks for awaited files.
+	fileWaits map[string]*fileWait
 
 	fleetChanged, filesAwaited loop.Bell
 	closing                    atomic.Bool

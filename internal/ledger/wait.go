@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/workflows"
 )
-
-// maxPath keeps a topic within what a database can index.
-const maxPath = 1024
 
 // park begins an attempt that needs no worker.
 func (b *book) park(step *dag.Step, a *model.Attempt) error {
@@ -57,16 +53,7 @@ func (b *book) beginWait(step *dag.Step, a *model.Attempt, scope dag.Scope) (rea
 		a.Topic = model.DateTopic(wait.DAG, b.run.Date)
 		return waitingForDate(wait.DAG, b.run.Date), nil
 	case wait.File != "":
-		path, err := text("wait.file", wait.File, scope)
-		if err == nil && (path == "" || len(path) > maxPath) {
-			return "", mistakef("wait.file has %d bytes, and must have from 1 to %d", len(path), maxPath)
-		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(b.version.Dir(), path)
-		}
-		a.Topic = model.FileTopicPrefix + path
-		b.tx.AfterCommit(b.filesAwaited.Ring)
-		return "waiting for the file " + path, err
+		return b.beginFileWait(wait, a, scope)
 	case wait.Until != "":
 		if a.DueAt, err = b.until(wait.Until, scope); err != nil {
 			return "", err

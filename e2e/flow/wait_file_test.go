@@ -1,0 +1,54 @@
+package flow_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/rotatest"
+)
+
+// awaitReason waits until a step waits, and gives a reason with the text in it.
+func awaitReason(s *rotatest.Server, id, step, text string) {
+	s.T.Helper()
+	rotatest.Eventually(s.T, "step "+step+" says "+text, func() bool {
+		return strings.Contains(s.AwaitStep(id, step, model.Waiting).Reason, text)
+	})
+}
+
+func TestAWaitForAFileOutlastsItsUpload(t *testing.T) {
+	t.Parallel()
+	s := rotatest.Serve(t)
+	s.Apply("load", `
+steps:
+  upload: {wait: {file: "in/*.csv", stable_for: 1h}}
+  usual: {wait: {file: usual.csv}}
+  brief: {wait: {file: brief.csv, stable_for: 1s}}
+  load: {needs: upload, run: cat in/*.csv > loaded}`)
+	backdate := func(name string) {
+		require.NoError(t, os.Chtimes(s.Path(name), time.Time{}, time.Now().Add(-2*time.Hour)))
+	}
+	s.Write("in/a.csv", "whole\n")
+	backdate("in/a.csv")
+	s.Write("in/b.csv", "ha")
+	id := s.Rota("trigger", "load")
+	awaitReason(s, id, "upload", "b.csv to stay unchanged for 1h")
+	s.Write("usual.csv", "")
+	awaitReason(s, id, "usual", "usual.csv to stay unchanged for 30s")
+	backdate("usual.csv")
+	s.Write("brief.csv", "")
+	s.AwaitStep(id, "brief", model.Succeeded)
+
+	s.Kill()
+	s.Write("in/b.csv", "half, and the rest\n")
+	s.Start()
+	s.AwaitStep(id, "usual", model.Succeeded)
+	require.Equal(t, model.Waiting, s.Show(id).Step("upload").State)
+	backdate("in/b.csv")
+	s.Await(id, model.Succeeded)
+	require.Equal(t, []string{"whole", "half, and the rest"}, s.Lines("loaded"))
+}

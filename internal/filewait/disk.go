@@ -1,0 +1,58 @@
+package filewait
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// MaxFiles is the most files that one look takes in, over all matches and their folders.
+const MaxFiles = 100_000
+
+var errTooMany = fmt.Errorf("it takes in over %d files, too many to watch; wait for a marker file, or set stable_for: 0s", MaxFiles)
+
+// A state sums up a file, or a folder with all that is in it. The times are the newest, in Unix nanoseconds.
+type state struct {
+	files    int
+	size     int64
+	modified int64
+	// touched is the ctime. It shows a write that left the size as it was and put the time back.
+	touched int64
+}
+
+// matches leaves out links that lead nowhere.
+func matches(pattern string) []string {
+	if exists(pattern) {
+		return []string{pattern}
+	}
+	paths, _ := filepath.Glob(pattern) // What is no pattern may still be a name.
+	return slices.DeleteFunc(paths, func(path string) bool { return !exists(path) })
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// measure passes over what it cannot read: a file that has just been renamed shows as a change.
+func measure(path string, budget *int) (s state, err error) {
+	add := func(path string) error {
+		var stat unix.Stat_t
+		if unix.Stat(path, &stat) == nil {
+			s = state{s.files + 1, s.size + stat.Size, max(s.modified, stat.Mtim.Nano()), max(s.touched, stat.Ctim.Nano())}
+		}
+		if *budget--; *budget < 0 {
+			return errTooMany
+		}
+		return nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path += string(filepath.Separator) // So that a link to a folder is followed.
+	}
+	err = filepath.WalkDir(path, func(path string, _ fs.DirEntry, _ error) error { return add(path) })
+	return s, err
+}
