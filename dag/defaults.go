@@ -96,6 +96,7 @@ func (s *Spec) fillDefaults() {
 	if s.Overlap != OverlapAllow {
 		s.MaxRunning = cmp.Or(s.MaxRunning, 1)
 	}
+	s.skipsWhenFull = s.MaxQueued > 0
 	s.MaxQueued = cmp.Or(s.MaxQueued, 100)
 	for i := range s.Schedule {
 		t := &s.Schedule[i]

@@ -16,7 +16,7 @@ type Spec struct {
 	Events      []string            `yaml:"events" validate:"unique,dive,name" help:"Events that start a run."`
 	Overlap     Overlap             `yaml:"overlap" validate:"oneof=queue skip replace allow" help:"What becomes of a run that is due at the limit. Default: queue."`
 	MaxRunning  int                 `yaml:"max_running" validate:"min=0" help:"Runs at once. Default: 1, or no limit with allow."`
-	MaxQueued   int                 `yaml:"max_queued" validate:"min=1" help:"Runs that may wait. Default: 100."`
+	MaxQueued   int                 `yaml:"max_queued" validate:"min=1" help:"Runs that may wait; any more are skipped. Default: 100 scheduled runs, and no others are skipped."`
 	Priority    int                 `yaml:"priority" help:"Higher starts first."`
 	Timeout     Duration            `yaml:"timeout" help:"The longest a run may take, queueing aside."`
 	Deadline    Duration            `yaml:"deadline" help:"Alert if a slot has no successful run this long after its time."`
@@ -28,7 +28,8 @@ type Spec struct {
 	Steps       Steps               `yaml:"steps" help:"The steps, by name."`
 	Outputs     map[string]Template `yaml:"outputs" help:"Values for callers and for the next run."`
 
-	byName map[string]*Step
+	byName        map[string]*Step
+	skipsWhenFull bool
 }
 
 // Param declares one input of a DAG. Values are kept as the text that was given; a list is JSON text.
@@ -79,6 +80,9 @@ const (
 	OnFailure ChildOn = "failure"
 	OnAlways  ChildOn = "always"
 )
+
+// SkipsWhenFull reports whether the file sets MaxQueued. If not, that holds only for scheduled runs.
+func (s *Spec) SkipsWhenFull() bool { return s.skipsWhenFull }
 
 // Step returns the step with the given name, or nil.
 func (s *Spec) Step(name string) *Step { return s.byName[name] }

@@ -20,19 +20,17 @@ const (
 // It returns nil if the run's trigger already has one for the slot.
 func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Run) (*model.Run, error) {
 	spec := version.DAG
-	var c crowd
-	if spec.MaxRunning > 0 && run.Cause != model.ByBackfill && run.Cause != model.ByCall {
-		var err error
-		if c.admitted, err = tx.AdmittedRuns(spec.Name); err != nil {
-			return nil, err
-		}
-		if c.inLine, err = tx.CountInLine(spec.Name); err != nil {
-			return nil, err
-		}
+	c, err := readCrowd(tx, spec, run.Cause)
+	if err != nil {
+		return nil, err
 	}
 	v := judge(spec, run.Cause, c)
 	if v.skip != "" {
-		return s.Record(tx, version, run, model.Skipped, v.skip)
+		skipped, err := s.Record(tx, version, run, model.Skipped, v.skip)
+		if skipped != nil && v.unasked && err == nil {
+			err = s.outbox(tx).SlotDropped(*skipped)
+		}
+		return skipped, err
 	}
 
 	run.State, run.Reason = model.Queued, whyInLine(spec, run)
@@ -48,10 +46,26 @@ func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Ru
 	if added == nil || err != nil {
 		return nil, err
 	}
-	if spec.Overlap == dag.OverlapReplace && !v.start && run.Cause != model.ByBackfill && run.Cause != model.ByCatchUp {
+	if v.start || run.Cause == model.ByBackfill {
+		return added, nil
+	}
+	err = tx.RaiseQueueBound(*added)
+	if spec.Overlap == dag.OverlapReplace && run.Cause != model.ByCatchUp && err == nil {
 		err = s.replace(tx, *added, v.replace)
 	}
 	return added, err
+}
+
+// readCrowd reads as much as the verdict on a new run depends on.
+func readCrowd(tx *store.Tx, spec *dag.Spec, cause model.Cause) (c crowd, err error) {
+	if spec.MaxRunning == 0 || cause == model.ByBackfill || cause == model.ByCall {
+		return c, nil
+	}
+	if c.admitted, err = tx.AdmittedRuns(spec.Name); err != nil || room(spec, c.admitted) > 0 {
+		return c, err
+	}
+	c.waiting, err = readQueue(tx, spec.Name, func(q queue) bool { return judge(spec, cause, crowd{c.admitted, q}).skip != "" })
+	return c, err
 }
 
 // Record adds a run that will never start, to say why not. Like Enqueue, it may return nil.

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -95,7 +96,7 @@ func (s *Scheduler) Reopen(tx *store.Tx, run model.Run, version *catalog.Version
 		run.Admitted, run.Reason = true, aboutToStart
 		tx.AfterCommit(s.startable.Ring)
 	}
-	if err := tx.SaveRun(run); err != nil {
+	if err := cmp.Or(tx.SaveRun(run), tx.RaiseQueueBound(run)); err != nil {
 		return err
 	}
 	return s.admit(tx, run.DAG)

@@ -10,7 +10,8 @@ import (
 )
 
 // Publish stores an event and starts the DAGs that list it. For a key that is known it does nothing,
-// and returns the runs of the first time.
+// and returns the runs of the first time. If one of the DAGs has no room, the error is a model.ErrFull,
+// which undoes the transaction and so leaves the key free.
 func (s *Scheduler) Publish(tx *store.Tx, event model.Event, by string) (runs []model.Run, repeated bool, err error) {
 	added, err := tx.AddEvent(&event)
 	if err == nil && added {
@@ -32,6 +33,9 @@ func (s *Scheduler) deliver(tx *store.Tx, event model.Event, by string) error {
 	}
 	for _, name := range names {
 		live, err := s.catalog.Live(tx.Reader, dag.KindDAG, name)
+		if err == nil {
+			err = refuseIfFull(tx, live.DAG)
+		}
 		if err != nil {
 			return err
 		}

@@ -11,12 +11,13 @@ import (
 // crowd is the open runs of a DAG, which a new one has to reckon with.
 type crowd struct {
 	admitted []model.Run // Oldest first.
-	inLine   int         // Leaves out backfills and catch-ups.
+	waiting  queue
 }
 
 // verdict is what becomes of a new run.
 type verdict struct {
 	skip    string // The reason, if it is not to run.
+	unasked bool   // The DAG did not ask for that skip.
 	start   bool
 	replace []model.Run
 }
@@ -50,10 +51,12 @@ func judge(spec *dag.Spec, cause model.Cause, c crowd) verdict {
 		return verdict{replace: replaceable[:max(0, len(replaceable)-spec.MaxRunning+1)]}
 	case spec.Overlap == dag.OverlapSkip && len(rivals) >= spec.MaxRunning:
 		return verdict{skip: fmt.Sprintf("run %s had not ended (overlap: skip)", rivals[0].ID)}
-	case spec.Overlap == dag.OverlapSkip && len(rivals)+c.inLine >= spec.MaxRunning:
+	case spec.Overlap == dag.OverlapSkip && len(rivals)+c.waiting.length() >= spec.MaxRunning:
 		return verdict{skip: "an earlier run was still queued (overlap: skip)"}
-	case c.inLine >= spec.MaxQueued:
+	case spec.SkipsWhenFull() && c.waiting.length() >= spec.MaxQueued:
 		return verdict{skip: fmt.Sprintf("the queue was full (max_queued: %d)", spec.MaxQueued)}
+	case cause == model.BySchedule && c.waiting[cause] >= spec.MaxQueued:
+		return verdict{skip: fmt.Sprintf("%d earlier slots were still queued; max_queued allows more", c.waiting[cause]), unasked: true}
 	}
 	return verdict{}
 }

@@ -15,6 +15,9 @@ var (
 	ErrForbidden    = errors.New("forbidden")
 )
 
+// ErrFull is the one kind of refusal that time may mend.
+var ErrFull = errors.New("full")
+
 type refusal struct {
 	kind    error
 	message string
@@ -35,7 +38,7 @@ func Refused(err error) bool {
 
 var statuses = map[error]int{
 	ErrNotFound: http.StatusNotFound, ErrInvalid: http.StatusUnprocessableEntity, ErrConflict: http.StatusConflict,
-	ErrUnauthorized: http.StatusUnauthorized, ErrForbidden: http.StatusForbidden,
+	ErrUnauthorized: http.StatusUnauthorized, ErrForbidden: http.StatusForbidden, ErrFull: http.StatusTooManyRequests,
 }
 
 // StatusOf gives the HTTP status that stands for an error.
@@ -49,7 +52,7 @@ func StatusOf(err error) int {
 // RefusalOfStatus is the inverse of StatusOf. It returns nil for a status that is worth another try.
 func RefusalOfStatus(status int) error {
 	for kind, known := range statuses {
-		if known == status {
+		if known == status && status != http.StatusTooManyRequests {
 			return kind
 		}
 	}

@@ -57,7 +57,7 @@ func TestHotQueriesReadOnlyWhatTheyNeed(t *testing.T) {
 		"RunsToStart":       {func(tx *Tx) { drop(tx.RunsToStart()) }, "runs_admitted"},
 		"RunsToCancel":      {func(tx *Tx) { drop(tx.RunsToCancel()) }, "runs_admitted"},
 		"RunsInLine":        {func(tx *Tx) { drop(tx.RunsInLine("", "", 1)) }, "runs_in_line"},
-		"CountInLine":       {func(tx *Tx) { drop(tx.CountInLine("")) }, "runs_in_line"},
+		"QueueBound":        {func(tx *Tx) { drop(tx.QueueBound("")) }, "(dag=?)"},
 		"TriggerHasOpenRun": {func(tx *Tx) { drop(tx.TriggerHasOpenRun("", "")) }, "runs_admitted|runs_in_line"},
 		"RunsOfDates":       {func(tx *Tx) { drop(tx.RunsOfDates("", "", "")) }, "runs_of_date"},
 		"LastSuccess":       {func(tx *Tx) { drop2(tx.LastSuccess("", now)) }, "runs_succeeded"},

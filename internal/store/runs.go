@@ -65,11 +65,6 @@ func (r *Reader) RunsInLine(dag, backfill string, limit int) ([]model.Run, error
 	return all[model.Run](r, `SELECT *`+inLine+` ORDER BY seq LIMIT ?`, dag, backfill, limit)
 }
 
-// CountInLine counts the runs that wait for admission, leaving out backfills and catch-ups.
-func (r *Reader) CountInLine(dag string) (int, error) {
-	return count(r, `SELECT COUNT(*)`+inLine+` AND cause <> 'catch-up'`, dag, "")
-}
-
 // TriggerHasOpenRun reports whether a run of the trigger is queued or running.
 func (r *Reader) TriggerHasOpenRun(dag, triggerKey string) (bool, error) {
 	n, err := count(r, `SELECT (SELECT COUNT(*) FROM runs WHERE admitted AND dag = ? AND trigger_key = ?) +

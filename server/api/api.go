@@ -4,6 +4,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -96,7 +97,9 @@ type reply[Body any] struct{ Body Body }
 func answer[In, Out any](a *api, op huma.Operation, call func(context.Context, ops.Ops, *In) (Out, error)) {
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*reply[Out], error) {
 		out, err := call(ctx, ctx.Value(opsKey{}).(ops.Ops), in)
-		if err != nil {
+		if errors.Is(err, model.ErrFull) {
+			return nil, huma.ErrorWithHeaders(a.problem(ctx, err), http.Header{"Retry-After": {"30"}})
+		} else if err != nil {
 			return nil, a.problem(ctx, err)
 		}
 		return &reply[Out]{out}, nil

@@ -58,6 +58,15 @@ func (o Outbox) RunEnded(run model.Run) error {
 	return nil
 }
 
+// SlotDropped records that a scheduled run was skipped although its DAG did not ask for that.
+func (o Outbox) SlotDropped(run model.Run) error {
+	live, err := o.newest(run.DAG)
+	if err != nil {
+		return err
+	}
+	return o.trouble(live.DAG, dag.AlertMissed, run, "the slot was skipped: ")
+}
+
 // ApprovalAsked records that a step has begun to wait for a person.
 func (o Outbox) ApprovalAsked(run model.Run, step, reason string) error {
 	live, err := o.newest(run.DAG)
