@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/activities"
+	"github.com/rota/rota/internal/localpath"
 )
 
 type input struct {
@@ -57,6 +58,11 @@ func (in *input) Validate() error {
 	}
 	refuseIf(in.Form != nil && in.hasBody(), "form", "cannot be given with body")
 	refuseIf(in.BodyFile != "" && (in.Form != nil || in.hasBody()), "body_file", "cannot be given with body or form")
+	for key, path := range map[string]string{"body_file": in.BodyFile, "save": in.Save} {
+		if err := localpath.Check(path); err != nil {
+			faults = append(faults, activities.Invalid(key, "%v", err))
+		}
+	}
 	return errors.Join(faults...)
 }
 

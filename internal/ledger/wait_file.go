@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/localpath"
 	"github.com/rota/rota/internal/filewait"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
@@ -25,6 +26,9 @@ func (b *book) beginFileWait(wait *dag.Wait, a *model.Attempt, scope dag.Scope) 
 	}
 	if path == "" || len(path) > maxPath {
 		return "", mistakef("wait.file has %d bytes, and must have from 1 to %d", len(path), maxPath)
+	}
+	if err := localpath.Check(path); err != nil {
+		return "", mistakef("wait.file %v", err)
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(b.version.Dir(), path)

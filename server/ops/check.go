@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota/rota/activities/builtin"
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/localpath"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/spelling"
 	"github.com/rota/rota/scheduler"
@@ -23,6 +24,11 @@ func Parse(file string, source []byte) (*dag.Definition, dag.Faults) {
 }
 
 func checkBuiltIn(definition *dag.Definition, step *dag.Step) (faults dag.Faults) {
+	if step.Wait != nil {
+		if err := localpath.Check(string(step.Wait.File)); err != nil {
+			return dag.Faults{definition.Fault("steps."+step.Name+".wait.file", "wait.file "+err.Error())}
+		}
+	}
 	var others []string
 	for _, handler := range builtin.Handlers {
 		if handler.Name != step.Uses {

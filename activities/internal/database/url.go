@@ -2,10 +2,12 @@ package database
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 
 	"github.com/rota/rota/activities/internal/script"
+	"github.com/rota/rota/internal/localpath"
 )
 
 // Address is a parsed database URL.
@@ -31,6 +33,9 @@ func ParseURL(text string) (Address, error) {
 		file, query, _ := strings.Cut(strings.TrimPrefix(rest, "//"), "?")
 		if file == "" {
 			return Address{}, errors.New("must name a file, as in sqlite:data.db")
+		}
+		if err := localpath.Check(file); err != nil {
+			return Address{}, fmt.Errorf("SQLite's file %w", err)
 		}
 		return Address{Dialect: dialect, url: &url.URL{RawQuery: query}, file: file}, nil
 	}
