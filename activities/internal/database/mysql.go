@@ -47,13 +47,7 @@ func (s *Session) openMySQL(ctx context.Context, address Address) error {
 	if err := s.connect(ctx, sql.OpenDB(connector)); err != nil {
 		return err
 	}
-	var id uint64
-	if err := s.conn.QueryRowContext(ctx, "SELECT CONNECTION_ID()").Scan(&id); err != nil {
-		return err
-	}
-	// The driver only drops the connection, and the server would run on.
-	s.interrupt = func() { _ = s.ExecAside(fmt.Sprintf("KILL %d", id)) }
-
+	s.armMySQLKill(ctx)
 	for _, statement := range mysqlSetUp(s.purpose) {
 		if _, err := s.Exec(ctx, statement); err != nil {
 			return err

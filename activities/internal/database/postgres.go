@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 
 	"github.com/lib/pq"
@@ -16,7 +15,7 @@ import (
 	"github.com/rota/rota/activities/internal/table"
 )
 
-func (s *Session) openPostgres(ctx context.Context, address Address, log *slog.Logger) error {
+func (s *Session) openPostgres(ctx context.Context, address Address) error {
 	u := *address.url
 	options := u.Query()
 	// lib/pq's default is to require TLS, unlike psql's.
@@ -28,28 +27,31 @@ func (s *Session) openPostgres(ctx context.Context, address Address, log *slog.L
 	if err != nil {
 		return err
 	}
-	logNotice := func(notice *pq.Error) { log.Info(notice.Message, "severity", notice.Severity) }
+	logNotice := func(notice *pq.Error) { s.log.Info(notice.Message, "severity", notice.Severity) }
 	if err := s.connect(ctx, sql.OpenDB(pq.ConnectorWithNoticeHandler(connector, logNotice))); err != nil {
 		return err
 	}
+	// At 0, which some hosts set, the server rounds floats to 15 digits. Poolers drop the setting from a URL.
+	const exactFloats = "extra_float_digits = 2"
 	switch s.purpose {
 	case Autocommit:
+		_, err = s.Exec(ctx, "SET "+exactFloats)
 	case Extract:
-		_, err = s.Exec(ctx, "BEGIN READ ONLY")
+		_, err = s.Exec(ctx, "BEGIN READ ONLY; SET LOCAL "+exactFloats)
 	default:
-		_, err = s.Exec(ctx, "BEGIN")
+		_, err = s.Exec(ctx, "BEGIN; SET LOCAL "+exactFloats)
 	}
 	return err
 }
 
 // CopyIn runs PostgreSQL's COPY ... FROM STDIN. next gives whole lines with no final newline, and then io.EOF.
 func (s *Session) CopyIn(ctx context.Context, query string, next func() ([]byte, error)) error {
-	var backend int
-	if err := s.conn.QueryRowContext(ctx, "SELECT pg_backend_pid()").Scan(&backend); err != nil {
+	cancel, err := s.postgresCanceller(ctx)
+	if err != nil {
 		return err
 	}
 	// The driver does not watch the context while it waits for a COPY to end.
-	defer onCancel(ctx, func() { _ = s.ExecAside(fmt.Sprintf("SELECT pg_cancel_backend(%d)", backend)) })()
+	defer onCancel(ctx, cancel)()
 
 	return s.conn.Raw(func(conn any) error {
 		statement, err := conn.(driver.ConnPrepareContext).PrepareContext(ctx, query)

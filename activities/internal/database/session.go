@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +39,7 @@ const (
 type Session struct {
 	Dialect script.Dialect
 	purpose Purpose
+	log     *slog.Logger
 	// pool lends a second connection, to stop what the first is doing.
 	pool *sql.DB
 	conn *sql.Conn
@@ -53,10 +55,10 @@ func Open(ctx context.Context, step *activities.Step, url string, purpose Purpos
 	if err != nil {
 		return nil, activities.NoRetry(err)
 	}
-	s := &Session{Dialect: address.Dialect, purpose: purpose, interrupt: func() {}, unwatch: func() {}}
+	s := &Session{Dialect: address.Dialect, purpose: purpose, log: step.Log, interrupt: func() {}, unwatch: func() {}}
 	switch s.Dialect {
 	case script.Postgres:
-		err = s.openPostgres(ctx, address, step.Log)
+		err = s.openPostgres(ctx, address)
 	case script.MySQL:
 		err = s.openMySQL(ctx, address)
 	case script.SQLite:
@@ -72,6 +74,7 @@ func Open(ctx context.Context, step *activities.Step, url string, purpose Purpos
 
 func (s *Session) connect(ctx context.Context, pool *sql.DB) (err error) {
 	s.pool = pool
+	pool.SetMaxIdleConns(0) // Each new connection may reach another server.
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	s.conn, err = pool.Conn(ctx)
