@@ -10,6 +10,7 @@ import (
 	"github.com/rota/rota/activities/internal/database"
 	"github.com/rota/rota/activities/internal/script"
 	"github.com/rota/rota/activities/internal/table"
+	"github.com/rota/rota/internal/localpath"
 )
 
 type input struct {
@@ -19,6 +20,9 @@ type input struct {
 	Key    []string          `json:"key" validate:"omitnil,min=1,dive,required"`
 	Create *bool             `json:"create"`
 	Types  map[string]string `json:"types"`
+
+	MinRows        *int64 `json:"min_rows" validate:"omitnil,min=0"`
+	MissingColumns string `json:"missing_columns" validate:"omitempty,oneof=fail default"`
 }
 
 // A place is a file or a table.
@@ -72,6 +76,7 @@ func (in *input) Validate() error {
 		f.addIf(in.Mode == "append" || in.Mode == "upsert", "mode", "must be replace for a file, which is always written whole")
 		f.addIf(in.Key != nil, "key", "is only for a table")
 		f.addIf(in.Create != nil, "create", "is only for a table")
+		f.addIf(in.MissingColumns != "", "missing_columns", "is only for a table")
 	}
 	for column, name := range in.Types {
 		_, err := parseType(name)
@@ -86,6 +91,7 @@ func (p place) check(f *faults, side string) {
 	if p.DB != "" {
 		*f = append(*f, database.CheckURL(side+".db", p.DB))
 	}
+	f.add(side+".file", localpath.Check(p.File))
 	f.addIf(p.File != "" && p.format() == "", side+".file", "must end in .csv, .tsv, .jsonl, .ndjson or .parquet, with or without .gz, unless format is set")
 	f.addIf(p.Format != "" && p.File == "", side+".format", "is only for a file")
 	f.addIf(p.Encoding != "" && (p.File == "" || p.format() == "parquet"), side+".encoding", "is only for a CSV or JSON Lines file")

@@ -44,9 +44,9 @@ func TestModes(t *testing.T) {
 		assert.Equal(t, []string{"1|x|1", "2|b|9", "3|z|9"}, db.Rows(all))
 		must(t, csvOf(t, "id\n1\n"), in(db, "t"), upsert)
 		assert.Len(t, db.Rows(all), 3)
-		must(t, csvOf(t, "id\n4\n"), in(db, "t"), replace)
+		must(t, csvOf(t, "id\n4\n"), in(db, "t"), replace, with{"missing_columns": "default"})
 		assert.Equal(t, []string{"4|NULL|9"}, db.Rows(all))
-		must(t, fileOf(t, "empty.jsonl", ""), in(db, "t"), replace)
+		must(t, fileOf(t, "empty.jsonl", ""), in(db, "t"), replace, with{"min_rows": 0})
 		assert.Empty(t, db.Rows(all))
 	})
 }
@@ -81,7 +81,7 @@ func TestAFailedCopyLeavesTheTableAsItWas(t *testing.T) {
 			content, table, fault string
 			options               with
 		}{
-			{many + "1,again\n", "t", "line 6004: ", replace},
+			{many + "1,again\n", "t", "line 6004: ", with{"mode": "replace", "missing_columns": "default"}},
 			{many + "1,again\n", "t", "line 6004: ", nil},
 			{many + "short\n", "t", "line 6004 has 1 fields", upsert},
 			{many + ",x\n", "t", `line 6004: column "id" is part of the key`, upsert},

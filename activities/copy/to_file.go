@@ -28,7 +28,12 @@ func toFile(ctx context.Context, src *source) (outputs, error) {
 		return outputs{}, err
 	}
 	rows, path := src.counted(ctx, typed, "%d rows"), src.step.Path(to.File)
-	err = atomicfile.Write(path, func(file io.Writer) error { return cmp.Or(to.write(file, rows), context.Cause(ctx)) })
+	err = atomicfile.Write(path, func(file io.Writer) error {
+		if err := cmp.Or(to.write(file, rows), context.Cause(ctx)); err != nil {
+			return err
+		}
+		return src.in.checkRowCount(rows.count)
+	})
 	return outputs{Rows: rows.count, Columns: table.Names(rows.Columns()), File: path}, err
 }
 

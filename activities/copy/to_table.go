@@ -1,6 +1,7 @@
 package copystep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,6 +51,9 @@ func fill(ctx context.Context, src *source, target *dbtable.Table) (out outputs,
 	if err != nil {
 		return out, err
 	}
+	if err := src.in.checkMissingColumns(ctx, target, columns); err != nil {
+		return out, err
+	}
 	if src.in.Mode == "replace" && !out.Created {
 		if err := target.Empty(ctx); err != nil {
 			return out, err
@@ -68,7 +72,7 @@ func fill(ctx context.Context, src *source, target *dbtable.Table) (out outputs,
 	} else {
 		err = target.Load(ctx, rows, key)
 	}
-	if err != nil {
+	if err := cmp.Or(err, src.in.checkRowCount(rows.count)); err != nil {
 		return out, err
 	}
 	out.Rows, out.Columns = rows.count, table.Names(columns)

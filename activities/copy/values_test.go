@@ -153,3 +153,23 @@ func TestPublicDataKeepsItsKnownAnswers(t *testing.T) {
 	assert.NotEmpty(t, sqlite.Rows(quoted))
 	assert.ElementsMatch(t, postgres.Rows(quoted), sqlite.Rows(quoted))
 }
+
+func TestSpacesDoNotTurnNumbersIntoText(t *testing.T) {
+	file := csvOf(t, "n,day,note\n  5,2027-01-31 , a\n , , \n7 ,2027-02-01,b\n \u00a0,,c\n")
+	assert.Equal(t, `{"n":5,"day":"2027-01-31","note":" a"}
+{"n":7,"day":"2027-02-01","note":"b"}
+{"n":null,"day":null,"note":"c"}
+`, export(t, file, "out.jsonl"))
+}
+
+func TestParquetFloatsOf16Bits(t *testing.T) {
+	path, err := filepath.Abs("testdata/float16.parquet")
+	require.NoError(t, err)
+	assert.Equal(t, "x\n1.5\n-2\n", export(t, with{"file": path}, "out.csv"))
+}
+
+func TestPostgresGivesEveryDigitOfAFloat(t *testing.T) {
+	db := steptest.NewDB(t, "postgres")
+	db.Do("CREATE TABLE t AS SELECT 0.1::float8 + 0.2 AS f, 16777216::real AS r", "ALTER DATABASE "+db.Rows("SELECT current_database()")[0]+" SET extra_float_digits = 0")
+	assert.Equal(t, "f,r\n0.30000000000000004,16777216\n", export(t, in(db, "t"), "out.csv"))
+}

@@ -42,7 +42,7 @@ func (n Notation) convert(v Value, to Type) (Value, error) {
 		return toText(v, to)
 	case to.Kind == Binary:
 		return toBinary(v), nil
-	case v.Text == "": // Only text and bytes can be empty.
+	case strings.TrimSpace(v.Text) == "": // Only text and bytes can be empty.
 		return Value{}, nil
 	case to.Kind == JSON:
 		return toJSON(v)

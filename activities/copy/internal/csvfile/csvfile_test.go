@@ -74,8 +74,11 @@ func TestDoubtNamesTheLineAndTheOption(t *testing.T) {
 		{"By,me\na,b,c\n1,2,3\n", `line 2 has 3 fields, not 2.* from.header_line`, Options{HeaderLine: 2}, `{"a":"1","b":"2","c":"3"}`},
 		{"a,A\n1,2\n", `line 1: two columns .* from.columns`, Options{HeaderLine: 1, Columns: []string{"a", "b"}}, `{"a":"1","b":"2"}`},
 		{",a\n0,2\n", `line 2: field 1 has a value, but no name`, Options{HeaderLine: 1, Columns: []string{"i", "a"}}, `{"i":"0","a":"2"}`},
-		{"a,b\ntotal,1\n\nTotal,1\n,\n", `line 4 could be a row of totals.* from.footer_lines`, Options{FooterLines: new(1)}, `{"a":"total","b":"1"}`},
+		{"a,b\ntotal,1\nx,2\n\nTotal,1\n,\n", `line 5 could be a row of totals.* from.footer_lines`, Options{FooterLines: new(1)}, `{"a":"total","b":"1"}{"a":"x","b":"2"}`},
 		{"a,b\nTotal,1", `line 2 could be a row of totals`, Options{FooterLines: new(0)}, `{"a":"Total","b":"1"}`},
+		{"a,b\nx,1\n,\nProvisional,\n", `line 4 could be a note.* from.footer_lines to 1 `, Options{FooterLines: new(1)}, `{"a":"x","b":"1"}`},
+		{",a,b\n,x,1\n,Source: ONS,\n", `line 3 could be a note`, Options{FooterLines: new(0)}, `{"a":"x","b":"1"}{"a":"Source: ONS","b":null}`},
+		{"a,b\nx,\nTotal,1\n\n\"See\nalso\",\n", `line 3 could be a row of totals.* from.footer_lines to 3 `, Options{FooterLines: new(3)}, `{"a":"x","b":null}`},
 		{text: "a,b\n\"x\ny\",2\n3\n", fault: `line 4 has 1 fields, not 2`},
 		{text: "a,b\n1,2\na,b\n", fault: `line 3 repeats`},
 		{text: "a,b\n1,\"x\n2,y\n", fault: `line 2: a quote is never closed`},
@@ -91,6 +94,13 @@ func TestDoubtNamesTheLineAndTheOption(t *testing.T) {
 			assert.NoError(t, err)
 			assert.Equal(t, c.settled, got)
 		}
+	}
+}
+
+func TestASparseRowIsNotAFooter(t *testing.T) {
+	for _, text := range []string{"a,b\nx,1\ny,\n", "a,b\n1,x\n\n2,\n", "a,b\nx,1\n\nNote: y,\nz,2\n"} {
+		_, err := read(text, Options{})
+		assert.NoError(t, err, text)
 	}
 }
 

@@ -2,9 +2,9 @@
 package csvfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +23,7 @@ type Options struct {
 	// Columns replace the header if HeaderLine is set. Otherwise the file has none.
 	Columns       []string
 	KeepBlankRows bool
-	// FooterLines are left out at the end, blank ones aside. If it is nil, a last row of totals is an error.
+	// FooterLines are left out at the end, blank ones aside. If it is nil, totals or notes at the end are an error.
 	FooterLines *int
 }
 
@@ -36,6 +36,7 @@ type Reader struct {
 	names   []string
 	columns []table.Column
 	row     []table.Value
+	footer  footer
 }
 
 // NewReader reads up to the first row of data.
@@ -91,11 +92,16 @@ func (r *Reader) Place() string { return fmt.Sprintf("line %d", r.start) }
 // Read returns the next row, or io.EOF.
 func (r *Reader) Read() ([]table.Value, error) {
 	record, err := r.nextRow()
-	if err != nil {
+	if errors.Is(err, io.EOF) && r.footer.lines > 0 {
+		return nil, r.footer.doubt()
+	} else if err != nil {
 		return nil, err
 	}
 	if err := r.checkShape(record); err != nil {
 		return nil, err
+	}
+	if r.options.FooterLines == nil {
+		r.footer.add(record[slices.Index(r.names, r.columns[0].Name):], r.start)
 	}
 	r.row = r.row[:0]
 	for i, f := range record {
@@ -121,21 +127,14 @@ func (r *Reader) nextRow() ([]field, error) {
 		if err != nil || !isBlank(record) || r.options.KeepBlankRows && len(record) == len(r.names) {
 			return record, err
 		}
+		r.footer.gap = true
 	}
 }
 
 func (r *Reader) hasMore(count int) bool { return r.lines.HasMore(count, " \t\r\n"+r.delimiter) }
 
-var totalLabel = regexp.MustCompile(`(?i)^(grand )?totals?:?$`)
-
-func isTotal(f field) bool {
-	return f.text != "" && (f.text[0]|0x20 == 't' || f.text[0]|0x20 == 'g') && totalLabel.MatchString(f.text)
-}
-
 func (r *Reader) checkShape(record []field) error {
 	switch {
-	case r.options.FooterLines == nil && len(record) > 1 && isTotal(record[0]) && !r.hasMore(0):
-		return fmt.Errorf("line %d could be a row of totals: set from.footer_lines to 1 to leave it out, or to 0 to copy it", r.start)
 	case len(record) < len(r.names) && strings.Join(r.names[len(record):], "") == "": // Only the header ends in a delimiter.
 	case len(record) != len(r.names):
 		return fmt.Errorf("line %d has %d fields, not %d, when split at %q: mend the line, or set from.delimiter, from.header_line or from.footer_lines", r.start, len(record), len(r.names), r.delimiter)

@@ -16,14 +16,22 @@ const (
 	sizes = "character_maximum_length, numeric_precision, numeric_scale, datetime_precision"
 
 	postgresColumns = `SELECT column_name::text, upper(udt_name), ` + sizes + `,
-			EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND ordinal_position = ANY (i.indkey[:i.indnkeyatts - 1]))
+			EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND ordinal_position = ANY (i.indkey[:i.indnkeyatts - 1])),
+			column_default NOT LIKE 'NULL::%' OR is_identity = 'YES' OR is_generated = 'ALWAYS' OR EXISTS (
+				SELECT FROM pg_attribute a JOIN pg_type d ON d.oid = a.atttypid WHERE a.attrelid = c.oid AND a.attnum = ordinal_position AND d.typdefault IS NOT NULL)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		JOIN information_schema.columns ON table_schema = n.nspname AND table_name = c.relname
 		WHERE c.oid = to_regclass($1) ORDER BY ordinal_position`
 
 	mysqlTable   = "table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?"
-	mysqlColumns = `SELECT column_name, UPPER(CONCAT(IF(column_type LIKE '% unsigned%' AND data_type LIKE '%int', 'unsigned ', ''), data_type)), ` + sizes + `, column_type
+	mysqlColumns = `SELECT column_name, UPPER(CONCAT(IF(column_type LIKE '% unsigned%' AND data_type LIKE '%int', 'unsigned ', ''), data_type)), ` + sizes + `, column_type,
+			column_default <> 'NULL' OR extra LIKE '%auto_increment%' OR extra LIKE '%generated%'
 		FROM information_schema.columns WHERE ` + mysqlTable + ` ORDER BY ordinal_position`
+
+	// A primary key that has no index of its own is the rowid, which SQLite fills.
+	sqliteColumns = `SELECT name, type, pk,
+			upper(dflt_value) <> 'NULL' OR hidden OR pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, ?2) WHERE origin = 'pk')
+		FROM pragma_table_xinfo(?1, ?2)`
 )
 
 func (t *Table) describe(ctx context.Context) error {
@@ -43,6 +51,9 @@ func (t *Table) describePostgres(ctx context.Context) error {
 		if row[6] == "true" {
 			t.PrimaryKey = append(t.PrimaryKey, row[0])
 		}
+		if row[7] == "true" {
+			t.defaulted = append(t.defaulted, row[0])
+		}
 	}
 	return err
 }
@@ -57,6 +68,9 @@ func (t *Table) describeMySQL(ctx context.Context) error {
 		t.Columns = append(t.Columns, table.Column{Name: row[0], Type: sized(database.MySQLType(row[1]), row[2:])})
 		if row[1] == "ENUM" || row[1] == "SET" {
 			t.enums[row[0]] = row[6]
+		}
+		if row[7] == "1" {
+			t.defaulted = append(t.defaulted, row[0])
 		}
 	}
 	rows, err = t.session.Texts(ctx, "SELECT index_name, column_name, seq_in_index FROM information_schema.statistics WHERE non_unique = 0 AND "+mysqlTable+" ORDER BY 1, 3", t.schema, t.name)
@@ -74,7 +88,7 @@ func (t *Table) describeMySQL(ctx context.Context) error {
 }
 
 func (t *Table) describeSQLite(ctx context.Context) error {
-	rows, err := t.session.Texts(ctx, "SELECT name, type, pk FROM pragma_table_xinfo(?, ?)", t.name, cmp.Or(t.schema, "main"))
+	rows, err := t.session.Texts(ctx, sqliteColumns, t.name, cmp.Or(t.schema, "main"))
 	for _, row := range rows {
 		column := table.Column{Name: row[0], Type: database.SQLiteType(row[1])}
 		if row[1] != "" && column.Kind != table.Text && column.Kind != table.Binary {
@@ -83,6 +97,9 @@ func (t *Table) describeSQLite(ctx context.Context) error {
 		column.AnyForm = column.Kind == table.Timestamp
 		if row[2] != "0" {
 			t.PrimaryKey = append(t.PrimaryKey, column.Name)
+		}
+		if row[3] == "1" {
+			t.defaulted = append(t.defaulted, column.Name)
 		}
 		t.Columns = append(t.Columns, column)
 	}

@@ -23,6 +23,8 @@ type Table struct {
 	schema, name string
 	// publishAs is the name that a new MySQL table takes at Commit.
 	publishAs string
+	// defaulted names the columns that get a value when a row gives none.
+	defaulted []string
 	// uniqueKeys are known on MySQL only, which cannot be told the key of an upsert.
 	uniqueKeys [][]string
 	// enums holds the definitions of MySQL's ENUM and SET columns.
@@ -68,6 +70,23 @@ func (t *Table) list(names []string) string {
 		quoted[i] = t.session.Quote(name)
 	}
 	return strings.Join(quoted, ", ")
+}
+
+// FilledColumnOutside returns a column other than those named that holds a value and has no default, or "".
+func (t *Table) FilledColumnOutside(ctx context.Context, names []string) (string, error) {
+	for _, column := range t.Columns {
+		if slices.Contains(names, column.Name) || slices.Contains(t.defaulted, column.Name) {
+			continue
+		}
+		// In PostgreSQL, IS NOT NULL is false for a composite value with one NULL field.
+		rows, err := t.session.Texts(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE NOT (%s IS NULL) LIMIT 1", t.SQLName(), t.session.Quote(column.Name)))
+		if len(rows) > 0 {
+			return column.Name, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+	return "", nil
 }
 
 // Empty deletes every row. TRUNCATE would commit on MySQL, and shut out readers on PostgreSQL.

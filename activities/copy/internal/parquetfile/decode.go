@@ -1,6 +1,7 @@
 package parquetfile
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
@@ -21,6 +22,9 @@ type decoder func(parquet.Value) table.Value
 // decoderFor returns nil for a type that has no counterpart.
 func decoderFor(t parquet.Type) (table.Type, decoder) {
 	if t.LogicalType() == nil {
+		if t.ConvertedType() != nil { // An INTERVAL, which is not its bytes.
+			return table.Type{}, nil
+		}
 		return physicalDecoder(t.Kind())
 	}
 	switch logical := t.LogicalType().Value.(type) {
@@ -84,6 +88,25 @@ func physicalDecoder(kind parquet.Kind) (table.Type, decoder) {
 		}
 	}
 	return bytesDecoder(table.Binary)
+}
+
+// decodeFloat16 reads a sign, 5 bits of exponent and 10 of fraction.
+func decodeFloat16(v parquet.Value) table.Value {
+	bits := binary.LittleEndian.Uint16(v.ByteArray())
+	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
+	f := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		f = math.Ldexp(fraction, -24)
+	case exponent == 0x1f && fraction == 0:
+		f = math.Inf(1)
+	case exponent == 0x1f:
+		f = math.NaN()
+	}
+	if bits>>15 == 1 {
+		f = -f
+	}
+	return table.FloatValue(f, 64)
 }
 
 func bytesDecoder(kind table.Kind) (table.Type, decoder) {

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/rota/rota/activities/internal/table"
 )
@@ -34,11 +35,14 @@ func NewReader(file io.ReaderAt, size int64) (_ *Reader, err error) {
 		return nil, fmt.Errorf("cannot be read as Parquet: %w", err)
 	}
 	r := &Reader{rows: parquet.NewReader(opened), buffer: make([]parquet.Row, batchRows), total: opened.NumRows()}
-	for _, field := range opened.Schema().Fields() {
+	for i, field := range opened.Schema().Fields() {
 		if !field.Leaf() || field.Repeated() {
 			return nil, fmt.Errorf("column %q is a list, map or group, and only flat Parquet files can be read", field.Name())
 		}
 		t, decode := decoderFor(field.Type())
+		if _, ok := opened.Metadata().Schema[i+1].LogicalType.Value.(*format.Float16Type); ok { // The library's type leaves this out.
+			t, decode = table.Type{Kind: table.Float}, decodeFloat16
+		}
 		if decode == nil {
 			return nil, fmt.Errorf("column %q has the type %s, which cannot be read", field.Name(), field.Type())
 		}
