@@ -1,7 +1,7 @@
 // Package activities is how to write Rota's steps in Go.
 //
 // A worker is a program that calls Run with its handlers. Each attempt of a step reaches it as a
-// Temporal activity; heartbeats, cancellation, timeouts and logs are taken care of.
+// Temporal activity; liveness, cancellation, timeouts and logs are taken care of.
 package activities
 
 import (

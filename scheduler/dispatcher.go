@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,6 +32,7 @@ type Dispatcher struct {
 	scheduler *Scheduler
 	workflows Workflows
 	starting  sync.WaitGroup
+	stopped   atomic.Bool
 
 	mu      sync.Mutex // Guards the fields below.
 	lanes   *lanes
@@ -71,6 +73,9 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	d.starting.Wait()
 }
 
+// StopStarting leaves runs queued from now on. Cancels are still sent.
+func (d *Dispatcher) StopStarting() { d.stopped.Store(true) }
+
 // InSlowLane reports whether a DAG's runs are being started in the slow lane.
 func (d *Dispatcher) InSlowLane(dag string) bool {
 	d.mu.Lock()
@@ -80,6 +85,9 @@ func (d *Dispatcher) InSlowLane(dag string) bool {
 
 // startAdmitted returns the error of an earlier start, if one has failed.
 func (d *Dispatcher) startAdmitted(ctx context.Context) (failure error) {
+	if d.stopped.Load() {
+		return nil
+	}
 	r := d.scheduler.store.Read(ctx)
 	runs, err := r.RunsToStart()
 	if err != nil {

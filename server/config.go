@@ -44,7 +44,7 @@ type Config struct {
 
 	// Capacity is that of the server's own worker.
 	Capacity int
-	// LostAfter is how long a worker may be silent before its steps count as lost.
+	// LostAfter is how long a worker may be silent before it counts as lost, and the least term of a lease.
 	LostAfter time.Duration
 
 	// Alone is for `rota run`: nothing is durable, no schedule fires, and every group is local.

@@ -53,8 +53,6 @@ type Server struct {
 	// Requests to guarded are checked for their host and origin first. Both check credentials themselves.
 	open, guarded *http.ServeMux
 
-	// stopFiring ends the loops that make and start runs.
-	stopFiring func()
 	// undo holds a step for each part that has been started.
 	undo []func()
 }
@@ -79,14 +77,16 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	return s, nil
 }
 
-// Stop starts nothing new, and gives the steps on the server's own worker until ctx ends to finish.
-// Open runs carry on at the next start.
+// Stop starts no more steps, and gives those on the server's own worker until ctx ends to finish. Slots go on being fired meanwhile.
+// Open runs, and the steps on other workers, carry on at the next start.
 func (s *Server) Stop(ctx context.Context) {
-	s.stopFiring()
+	s.Service.Ledger.GrantFullTerms()
 	if !s.inCluster() { // There, the other servers carry on with the runs.
+		s.Service.Dispatcher.StopStarting()
 		s.Service.Ledger.StopPlacing()
 	}
 	s.worker.Stop(ctx)
+	s.Service.Ledger.AwaitFullTerms()
 	// A run whose last step has just ended should not look open until the next start.
 	for deadline := time.Now().Add(2 * time.Second); !s.inCluster() && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if n, err := s.Service.Store.Read(context.Background()).RunsBetweenSteps(); n == 0 || err != nil {
@@ -105,24 +105,22 @@ func (s *Server) unwind() {
 	s.undo = nil
 }
 
-// background runs loops until the function that it returns is called, or the server stops.
-func (s *Server) background(loops ...func(context.Context)) (stop func()) {
+// background runs loops until the server stops.
+func (s *Server) background(loops ...func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for _, loop := range loops {
 		running.Go(func() { loop(ctx) })
 	}
-	stop = func() {
+	s.onStop(func() {
 		cancel()
 		running.Wait()
-	}
-	s.onStop(stop)
-	return stop
+	})
 }
 
 func (s *Server) wire(context.Context) error {
 	service, log := s.Service, s.config.Log
-	s.workflows = workflows.Client{Temporal: s.engine.Client()}
+	s.workflows = workflows.Client{Temporal: s.engine.Client(), Namespace: s.engine.Namespace()}
 	service.Catalog, service.Throttle = catalog.New(), auth.NewThrottle()
 	service.Scheduler = scheduler.New(service.Store, service.Catalog, log)
 	service.Dispatcher = scheduler.NewDispatcher(service.Scheduler, s.workflows)
@@ -199,6 +197,6 @@ func (s *Server) startLoops(context.Context) error {
 	if s.folder != nil {
 		firing = append(firing, s.folder.Watch)
 	}
-	s.stopFiring = s.background(firing...)
+	s.background(firing...)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -38,6 +39,7 @@ const (
 // activities. Temporal hands it those along with the reply that schedules them, which saves each a write and a poll.
 func NewWorker(c client.Client, ledger Ledger, steps int) worker.Worker {
 	w := worker.New(c, Queue, worker.Options{
+		DeadlockDetectionTimeout:         30 * time.Second, // The default of 1 s takes a busy CPU for a deadlock.
 		MaxConcurrentWorkflowTaskPollers: 8, LocalActivityWorkerOnly: steps == 0,
 		MaxConcurrentActivityExecutionSize: steps, MaxEagerActivityReservationsPerWorkflowTask: new(maxBatch),
 	})
@@ -51,7 +53,8 @@ func NewWorker(c client.Client, ledger Ledger, steps int) worker.Worker {
 
 // Client reaches the workflows of runs. Each of its calls may be repeated.
 type Client struct {
-	Temporal client.Client
+	Temporal  client.Client
+	Namespace string
 }
 
 // Start starts the workflow of a run's generation, unless it has or has had one.
@@ -82,6 +85,8 @@ type Status struct {
 	Known bool
 	// Ending is how it ended, in Temporal's words, or "" if it is open.
 	Ending string
+	// Delivered lists the open activities that Temporal has handed to a worker. Only an answer ends those.
+	Delivered []Activity
 }
 
 // Status looks a workflow up.
@@ -92,9 +97,9 @@ func (c Client) Status(ctx context.Context, ref model.RunRef) (Status, error) {
 	}
 	status := reply.GetWorkflowExecutionInfo().GetStatus()
 	if status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
-		return Status{Known: true}, nil
+		return Status{Known: true, Delivered: delivered(reply)}, nil
 	}
-	return Status{true, strings.ToLower(status.String())}, nil
+	return Status{Known: true, Ending: strings.ToLower(status.String())}, nil
 }
 
 func unlessGone(err error) error {

@@ -35,7 +35,7 @@ type Graph struct {
 	Nodes []Node `json:"nodes,omitempty"`
 	// Timeout is what is left of the run's, or 0 for none.
 	Timeout time.Duration `json:"timeout,omitempty"`
-	// LostAfter is how long a worker may be silent about an attempt.
+	// LostAfter is how long a worker may be silent.
 	LostAfter time.Duration `json:"lost_after,omitempty"`
 	Stopping  bool          `json:"stopping,omitempty"`
 	// Turns answer the Opening, which saves a call.
@@ -104,10 +104,13 @@ type Turn struct {
 	UnderWay int   `json:"under_way,omitempty"`
 	Width    int   `json:"width,omitempty"`
 
-	// Task is to be run as an activity on Queue. If it is Running already, that activity only takes it over.
-	Task    *model.Task `json:"task,omitempty"`
-	Queue   string      `json:"queue,omitempty"`
-	Running bool        `json:"running,omitempty"`
+	// Task is to be run as an activity on Queue. If it is Running already, that activity only takes it over,
+	// and if its run is also Stopping, waits for it to stop.
+	Task       *model.Task `json:"task,omitempty"`
+	ActivityID string      `json:"activity_id,omitempty"`
+	Queue      string      `json:"queue,omitempty"`
+	Running    bool        `json:"running,omitempty"`
+	Stopping   bool        `json:"stopping,omitempty"`
 
 	// Sleep means: ask again after this long, or when woken.
 	Sleep time.Duration `json:"sleep,omitempty"`

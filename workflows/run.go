@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -199,7 +200,7 @@ func (r *interpreter) follow(ctx workflow.Context, s spot, turn Turn) {
 	case len(turn.Parts) > 0:
 		r.board.split(s.step, turn.Parts, turn.UnderWay, turn.Width)
 	case turn.Task != nil:
-		r.dispatch(s, turn)
+		r.dispatch(ctx, s, turn)
 	default:
 		r.waiting.add(ctx, s, turn.Sleep)
 	}
@@ -207,18 +208,21 @@ func (r *interpreter) follow(ctx workflow.Context, s spot, turn Turn) {
 
 // dispatch runs one attempt as one activity. Its result is ignored: the worker reports to the ledger,
 // which so knows more than Temporal does of an attempt that never began, or ended in an outage.
-func (r *interpreter) dispatch(s spot, turn Turn) {
+// It has no heartbeats, which would each sync the disk: the ledger ends the activities that no worker will.
+func (r *interpreter) dispatch(ctx workflow.Context, s spot, turn Turn) {
 	label, pickUp := model.Label(turn.Task.Step, s.part), pickUpTimeout
-	if turn.Running { // It must not count as lost before its worker has stopped it.
+	if turn.Running { // No other worker could take it.
 		pickUp = r.graph.LostAfter
 	}
-	activity := workflow.ExecuteActivity(workflow.WithActivityOptions(r.activities, workflow.ActivityOptions{
+	if !turn.Stopping {
+		ctx = r.activities
+	}
+	activity := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue:              turn.Queue,
-		ActivityID:             label,
+		ActivityID:             cmp.Or(turn.ActivityID, label), // Histories of format 1 have none.
 		Summary:                label,
 		ScheduleToStartTimeout: pickUp,
 		StartToCloseTimeout:    noLimit,
-		HeartbeatTimeout:       r.graph.LostAfter,
 		WaitForCancellation:    true,
 		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1},
 	}), model.StepActivity, turn.Task)

@@ -41,7 +41,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the file of its key")
 	flags.BoolVar(&config.Insecure, "insecure", false, "allow listening beyond loopback with no TLS")
 	flags.IntVar(&config.Capacity, "capacity", worker.DefaultCapacity, "how many steps the server's own worker runs at once")
-	flags.DurationVar(&config.LostAfter, "lost-after", server.DefaultLostAfter, "how long a worker may be silent before its steps are lost")
+	flags.DurationVar(&config.LostAfter, "lost-after", server.DefaultLostAfter, "how long a worker may be silent before it is lost, and the least that its steps are given")
 	flags.DurationVar(&grace, "grace", server.DefaultGrace, "how long running steps get to finish at shutdown")
 	addOIDCFlags(flags, &config.OIDC)
 	logs.add(flags)

@@ -81,6 +81,7 @@ func workersCommand() *cobra.Command {
 		directCommand("drain", "Have a worker finish its steps and exit", "will finish its steps and exit"),
 		directCommand("disable", "Give a worker no more steps, even after a restart", "gets no more steps"),
 		directCommand("enable", "Give a disabled worker steps again", "gets steps again"),
+		directCommand("declare-dead", "Give up the steps of a silent worker that you know is dead", "is declared dead, and its steps are lost"),
 	)
 	return command
 }

@@ -114,30 +114,28 @@ func TestWorkerThroughTheGate(t *testing.T) {
 	})
 	t.Run("completes by token", func(t *testing.T) {
 		run, token := hold(t)
-		require.NoError(t, c.RecordActivityHeartbeat(ctx, token, "alive"))
 		require.NoError(t, c.CompleteActivity(ctx, token, "done", nil))
 		requireResult(t, run, "done")
 	})
-	t.Run("learns of a cancel", func(t *testing.T) {
+	t.Run("may answer cancelled only once it has been", func(t *testing.T) {
 		run, token := hold(t)
+		cancelled := func() error { return c.CompleteActivity(ctx, token, nil, temporal.NewCanceledError()) }
+		require.ErrorAs(t, cancelled(), new(*serviceerror.InvalidArgument))
 		require.NoError(t, s.Client().CancelWorkflow(ctx, run.GetID(), ""))
-		require.Eventually(t, func() bool { return temporal.IsCanceledError(c.RecordActivityHeartbeat(ctx, token)) }, patience, tick)
-		require.NoError(t, c.CompleteActivity(ctx, token, nil, temporal.NewCanceledError()))
+		require.Eventually(t, func() bool { return cancelled() == nil }, patience, tick)
 		require.True(t, temporal.IsCanceledError(run.Get(ctx, nil)))
 	})
 	t.Run("learns that its task is gone", func(t *testing.T) {
 		run, token := hold(t)
 		require.NoError(t, s.Client().TerminateWorkflow(ctx, run.GetID(), "", "test"))
-		require.ErrorAs(t, c.RecordActivityHeartbeat(ctx, token), new(*serviceerror.NotFound))
 		require.ErrorAs(t, c.CompleteActivity(ctx, token, "late", nil), new(*serviceerror.NotFound))
 	})
 	t.Run("answers only its group's tasks", func(t *testing.T) {
 		run, token := hold(t)
 		unsealed, other := token[:len(token)-sha256.Size], s.client(t, "ml")
 		for _, err := range []error{
-			c.RecordActivityHeartbeat(ctx, unsealed),
+			c.RecordActivityHeartbeat(ctx, token),
 			c.CompleteActivity(ctx, unsealed, "forged", nil),
-			other.RecordActivityHeartbeat(ctx, token),
 			other.CompleteActivity(ctx, token, "forged", nil),
 			other.CompleteActivityByID(ctx, Namespace, run.GetID(), "", "5", "forged", nil),
 		} {

@@ -55,6 +55,7 @@ func (s storage) connection(file string) *config.SQL {
 			"mode":         "rw", // Never make an empty file in place of a missing one.
 			"journal_mode": "wal",
 			"synchronous":  synchronous,
+			"fullfsync":    "1", // On macOS a plain sync leaves the data in the drive's cache.
 			"busy_timeout": "10000",
 		},
 	}
@@ -153,7 +154,7 @@ func (s storage) create(path, schemaSQL string, version stamp) error {
 }
 
 func (s storage) writeSchema(path, schemaSQL string, version stamp) error {
-	dsn := "file:" + uriPath(path) + "?_pragma=journal_mode(off)"
+	dsn := "file:" + uriPath(path) + "?_pragma=journal_mode(off)&_pragma=fullfsync(1)"
 	if s.ephemeral {
 		dsn += "&_pragma=synchronous(off)"
 	}

@@ -15,8 +15,6 @@ var workerRules = map[string]rule{
 	workflowService + "DescribeNamespace":     unary(describeNamespaceToWorker),
 	workflowService + "PollActivityTaskQueue": unary(poll),
 
-	workflowService + "RecordActivityTaskHeartbeat": sealed[ws.RecordActivityTaskHeartbeatResponse](
-		func(r *ws.RecordActivityTaskHeartbeatRequest) *[]byte { return &r.TaskToken }),
 	workflowService + "RespondActivityTaskCompleted": sealed[ws.RespondActivityTaskCompletedResponse](
 		func(r *ws.RespondActivityTaskCompletedRequest) *[]byte { return &r.TaskToken }),
 	workflowService + "RespondActivityTaskFailed": sealed[ws.RespondActivityTaskFailedResponse](

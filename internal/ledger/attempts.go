@@ -77,10 +77,13 @@ func (b *book) attemptTurn(step *dag.Step, a *model.Attempt) (workflows.Turn, er
 		return workflows.Turn{}, err
 	case a.Phase == model.Parked:
 		return b.parkedTurn(step, a)
-	case a.Dispatched(): // Its end wakes the workflow.
+	case a.Dispatched() || a.Phase == model.Claimed && a.Orphaned: // Its end wakes the workflow.
 	case a.Phase == model.Placed || a.Phase == model.Claimed:
 		task := model.Task{DAG: a.DAG, Step: a.Step, Attempt: a.ID, Placement: a.Placement}
-		turn := workflows.Turn{Task: &task, Queue: model.Queue(a.Group, a.Worker), Running: a.Phase == model.Claimed}
+		turn := workflows.Turn{
+			Task: &task, ActivityID: workflows.ActivityID(*a), Queue: model.Queue(a.Group, a.Worker),
+			Running: a.Phase == model.Claimed, Stopping: b.stopping(),
+		}
 		if a.Group == dag.LocalGroup && b.OwnQueue != "" {
 			turn.Queue = b.OwnQueue
 		}
@@ -103,21 +106,15 @@ func (b *book) makeReady(step *dag.Step, a *model.Attempt) error {
 	return b.newPlacer(b.tx).place(a)
 }
 
-// takeBack deals with an attempt whose activity has ended without a report.
+// takeBack deals with an attempt whose activity has ended. One that has begun is judged by its lease alone, and gets another.
 func (b *book) takeBack(a *model.Attempt) error {
-	if a.Dispatched() {
+	if a.Phase != model.Placed {
 		return nil
 	}
-	switch a.Phase {
-	case model.Claimed:
-		return b.lose(a)
-	case model.Placed:
-		// The pause keeps a worker that turns every task down from being offered them in a tight loop.
-		pause := time.Duration(min(a.Placement, 10)) * 500 * time.Millisecond
-		a.Avoid, a.Reason = a.Worker, "worker "+a.Worker+" did not take it"
-		return b.withdraw(a, model.At(b.tx.Now.Add(pause)))
-	}
-	return nil
+	// The pause keeps a worker that turns every task down from being offered them in a tight loop.
+	pause := time.Duration(min(a.Placement, 10)) * 500 * time.Millisecond
+	a.Avoid, a.Reason = a.Worker, "worker "+a.Worker+" did not take it"
+	return b.withdraw(a, model.At(b.tx.Now.Add(pause)))
 }
 
 // withdraw takes an attempt that has not begun out of the line for workers, and voids its task.
@@ -129,11 +126,6 @@ func (b *book) withdraw(a *model.Attempt, until model.Time) error {
 		return err
 	}
 	return b.handOver(b.tx, held)
-}
-
-func (b *book) lose(a *model.Attempt) error {
-	reason := fmt.Sprintf("worker %s died or fell silent while running it; its work may be partly done", a.Worker)
-	return b.endAttempt(a, model.Outcome{State: model.Lost, Reason: reason}, nil)
 }
 
 // endAttempt frees what an attempt held, and either adds the next one or ends its part.

@@ -21,7 +21,11 @@ func (l *Ledger) Health(w model.Worker, now time.Time) model.Health {
 	if model.IsExecutor(w.Name) {
 		late, lost = model.ExecutorLateAfter, model.ExecutorLostAfter
 	}
-	switch silence := now.Sub(w.SeenAt.Time); {
+	silence := now.Sub(w.SeenAt.Time)
+	if !l.leased(w.Group) {
+		silence = 0
+	}
+	switch {
 	case w.Stopped:
 		return model.HealthStopped
 	case silence > lost || w.Unreachable:
@@ -40,7 +44,7 @@ func (l *Ledger) Health(w model.Worker, now time.Time) model.Health {
 type fleet struct {
 	group   string
 	members []member
-	// warmingUp says that the server has only just started, or got its database back, so silence means little.
+	// warmingUp says that the server has only just started, or been unable to listen, so silence means little.
 	warmingUp bool
 	// unprobed says that some of its executors' fixed addresses have not been tried yet.
 	unprobed bool
@@ -52,7 +56,7 @@ type member struct {
 }
 
 func (l *Ledger) fleet(tx *store.Tx, group string) (fleet, error) {
-	f := fleet{group: group, warmingUp: tx.Now.Sub(l.Store.SteadySince()) < lateAfter}
+	f := fleet{group: group, warmingUp: l.listenedFor(tx.Now) < lateAfter}
 	workers, err := tx.WorkersOf(group)
 	if err != nil {
 		return f, err
@@ -64,7 +68,7 @@ func (l *Ledger) fleet(tx *store.Tx, group string) (fleet, error) {
 		}
 	}
 	if rules.XXLJob != nil {
-		f.warmingUp, f.unprobed = tx.Now.Sub(l.Store.SteadySince()) < model.ExecutorLateAfter, len(f.members) < len(rules.XXLJob.Addresses)
+		f.warmingUp, f.unprobed = l.listenedFor(tx.Now) < model.ExecutorLateAfter, len(f.members) < len(rules.XXLJob.Addresses)
 	}
 	return f, err
 }

@@ -43,7 +43,7 @@ func (l *Ledger) Begin(ctx context.Context, ticket model.Ticket) (model.Job, err
 		if err != nil {
 			return model.Job{}, err
 		}
-		if a.Phase != model.Claimed && (a.Phase != model.Placed || b.stopping()) {
+		if a.Orphaned || a.Phase != model.Claimed && (a.Phase != model.Placed || b.stopping()) {
 			return model.Job{}, errStale
 		}
 		job, err := b.job(&a)
@@ -51,8 +51,13 @@ func (l *Ledger) Begin(ctx context.Context, ticket model.Ticket) (model.Job, err
 			failed = model.Refuse(model.ErrInvalid, "the step's input could not be made")
 			return model.Job{}, b.endAttempt(&a, failure, nil)
 		}
-		if err != nil || a.Phase == model.Claimed {
+		if err != nil {
 			return job, err
+		}
+		job.Term = l.leastTerm(a.Group)
+		l.noteCall(a.Group, a.Worker, true)
+		if a.DueAt = model.At(tx.Now.Add(job.Term)); a.Phase == model.Claimed {
+			return job, tx.SaveAttempt(a)
 		}
 		a.Phase, a.State, a.Reason, a.Nonce, a.StartedAt = model.Claimed, model.Running, "on worker "+a.Worker, ticket.Nonce, b.now()
 		return job, cmp.Or(tx.SaveAttempt(a), note(tx, a))

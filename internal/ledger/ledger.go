@@ -27,9 +27,9 @@ type Config struct {
 	Scheduler *scheduler.Scheduler
 	Vault     *vault.Vault
 	Log       *slog.Logger
-	// LostAfter is how long a worker may be silent before it, and its attempts, count as lost.
+	// LostAfter is how long a worker may be silent before it counts as lost, and the least term of a lease.
 	LostAfter time.Duration
-	// OwnQueue, if set, is the task queue of the server's own worker.
+	// OwnQueue is set in a single server: it is the task queue of its own worker.
 	OwnQueue string
 	// Alone is for `rota run`: every group is local, and nothing else will ever arrive.
 	Alone bool
@@ -45,6 +45,10 @@ type Ledger struct {
 
 	fleetChanged, filesAwaited loop.Bell
 	closing                    atomic.Bool
+
+	listening listening
+	shutdown  shutdown
+	suspects  suspects
 }
 
 // StopPlacing keeps this server from sending any more attempts to workers.
@@ -56,6 +60,7 @@ func New(config Config) *Ledger {
 	return &Ledger{
 		Config: config, results: results,
 		fleetChanged: loop.NewBell(), filesAwaited: loop.NewBell(),
+		suspects: suspects{added: loop.NewBell(), runs: map[string]bool{}}, shutdown: shutdown{owed: map[workerKey]time.Time{}},
 	}
 }
 

@@ -64,10 +64,17 @@ func (w world) claim(ref model.RunRef, leg int) workflows.Graph {
 	return graph
 }
 
+// pulse is the worker w's.
+func (w world) pulse(pulse model.Pulse) model.Orders {
+	pulse.Group, pulse.Name, pulse.Instance, pulse.Handlers, pulse.Capacity = "local", "w", cmp.Or(pulse.Instance, "1"), model.Names{model.ScriptHandler}, 1
+	orders, err := w.Pulse(w.t.Context(), pulse)
+	require.NoError(w.t, err)
+	return orders
+}
+
 // started returns a claimed run, and a worker w that can take its steps.
 func (w world) started() model.RunRef {
-	_, err := w.Pulse(w.t.Context(), model.Pulse{Group: "local", Name: "w", Instance: "1", Handlers: model.Names{model.ScriptHandler}, Capacity: 1})
-	require.NoError(w.t, err)
+	w.pulse(model.Pulse{})
 	ref := w.trigger()
 	w.claim(ref, 0)
 	return ref
@@ -105,7 +112,7 @@ func TestOnlyOneDeliveryOfATaskMayBegin(t *testing.T) {
 	require.Equal(t, 1, job.Attempt, "a task that was never taken costs no attempt")
 	require.NoError(t, w.begin(ticketFor(task, "first")))
 	require.ErrorIs(t, w.begin(ticketFor(task, "second")), model.ErrConflict)
-	require.Equal(t, model.Lost, w.ask(ref, task).Ended)
+	require.True(t, w.ask(ref, task).Running, "the end of its activity does not end an attempt that has begun")
 }
 
 func TestAReportCountsOnceAndAStaleOneNever(t *testing.T) {
@@ -113,6 +120,7 @@ func TestAReportCountsOnceAndAStaleOneNever(t *testing.T) {
 	ref := w.started()
 	lost := w.ask(ref, nil).Task
 	require.NoError(t, w.begin(ticketFor(lost, "n")))
+	w.pulse(model.Pulse{Missing: []model.TaskID{lost.ID()}})
 	task := w.ask(ref, lost).Task
 	success := &model.Outcome{State: model.Succeeded}
 	require.ErrorIs(t, w.Report(t.Context(), model.Report{Ticket: ticketFor(lost, "n"), Outcome: success}), model.ErrConflict)

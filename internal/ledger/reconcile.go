@@ -13,13 +13,11 @@ import (
 const (
 	reconcileEvery = 5 * time.Second
 	// lookUpsPerPass keeps the cost flat however many runs are open. Each has its turn.
-	lookUpsPerPass = 100
-	// A placed attempt has been claimed or taken back by now, unless its workflow never heard of it.
-	unheardAfter     = 15 * time.Second
+	lookUpsPerPass   = 100
 	forgetWorkersFor = 24 * time.Hour
 )
 
-// A reconciler settles the runs whose workflow ended behind Rota's back.
+// A reconciler settles the runs whose workflow ended behind Rota's back, and ends the stray activities that nothing has pointed to.
 type reconciler struct {
 	*Ledger
 	client workflows.Client
@@ -30,7 +28,7 @@ func (r *reconciler) pass(ctx context.Context) (err error) {
 	if len(r.line) == 0 {
 		// The round starts with the next pass, by when most runs have ended by themselves.
 		r.line, err = r.Store.Read(ctx).AllAdmittedRuns()
-		return errors.Join(err, r.Store.Update(ctx, tidy))
+		return errors.Join(err, r.Store.Update(ctx, forgetWorkers))
 	}
 	for lookUps := 0; len(r.line) > 0 && lookUps < lookUpsPerPass && err == nil; r.line = r.line[1:] {
 		var run model.Run
@@ -45,10 +43,14 @@ func (r *reconciler) pass(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *reconciler) compare(ctx context.Context, run model.Run) error {
+func statusOf(ctx context.Context, client workflows.Client, run model.Run) (workflows.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
 	defer cancel()
-	status, err := r.client.Status(ctx, run.Ref())
+	return client.Status(ctx, run.Ref())
+}
+
+func (r *reconciler) compare(ctx context.Context, run model.Run) error {
+	status, err := statusOf(ctx, r.client, run)
 	var reason string
 	switch {
 	case err != nil:
@@ -58,7 +60,7 @@ func (r *reconciler) compare(ctx context.Context, run model.Run) error {
 	case !status.Known && run.State == model.Running:
 		reason = "its workflow is gone from Temporal"
 	default:
-		return nil
+		return r.endStrays(ctx, r.client, run.ID, status)
 	}
 	return r.Store.Update(ctx, func(tx *store.Tx) error {
 		b, err := r.openLive(tx, run.Ref())
@@ -71,10 +73,4 @@ func (r *reconciler) compare(ctx context.Context, run model.Run) error {
 	})
 }
 
-func tidy(tx *store.Tx) error {
-	unheard, err := tx.PlacedBefore(model.At(tx.Now.Add(-unheardAfter)))
-	for _, a := range unheard {
-		err = errors.Join(err, tx.WakeAttempt(a))
-	}
-	return errors.Join(err, tx.ForgetWorkers(tx.Now.Add(-forgetWorkersFor)))
-}
+func forgetWorkers(tx *store.Tx) error { return tx.ForgetWorkers(tx.Now.Add(-forgetWorkersFor)) }

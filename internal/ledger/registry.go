@@ -3,61 +3,120 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )
 
-// Pulse registers a worker, or notes that it still lives. While another process answers to its name,
-// the error is a model.ErrConflict.
+// Pulse registers a worker, or notes that it still lives, and renews its leases. While another process answers
+// to its name, the error is a model.ErrConflict.
 func (l *Ledger) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error) {
 	if err := cmp.Or(dag.ValidName(pulse.Group), dag.ValidName(pulse.Name)); err != nil {
 		return model.Orders{}, model.Refuse(model.ErrInvalid, "%v", err)
 	}
-	return store.Get(ctx, l.Store, func(tx *store.Tx) (model.Orders, error) {
-		rules, err := l.rulesOf(tx.Reader, pulse.Group)
-		if err != nil {
-			return model.Orders{}, err
+	term := l.leastTerm(pulse.Group)
+	w, err := store.Get(ctx, l.Store, func(tx *store.Tx) (model.Worker, error) { return l.hear(tx, pulse, term) })
+	if errors.Is(err, errNameHeld) {
+		return model.Orders{NameHeld: true}, nil
+	} else if err != nil {
+		return model.Orders{}, err
+	}
+	// The terms follow from what has been committed, so the writer need not wait for this.
+	claims, err := l.Store.Read(ctx).Claims(w.Group, w.Name)
+	if err != nil {
+		return model.Orders{}, err
+	}
+	orders := model.Orders{Drain: w.Draining, Term: term}
+	for _, claim := range claims {
+		orders.Leases = append(orders.Leases, leaseOf(claim, w.SeenAt.Time, term))
+	}
+	l.noteCall(w.Group, w.Name, len(claims) > 0 && pulse.Term < maxTerm-time.Minute)
+	return orders, nil
+}
+
+var (
+	errNameHeld   = errors.New("the name's holder may be alive")
+	errStalePulse = errors.New("a later pulse has been heard")
+)
+
+func (l *Ledger) hear(tx *store.Tx, pulse model.Pulse, term time.Duration) (model.Worker, error) {
+	if err := l.checkMember(tx, pulse); err != nil {
+		return model.Worker{}, err
+	}
+	w, known, err := tx.Worker(pulse.Group, pulse.Name)
+	if err != nil {
+		return w, err
+	}
+	before := l.Health(w, tx.Now)
+	switch {
+	case known && w.Instance != pulse.Instance:
+		if err = l.checkNameFree(w, pulse, tx.Now); err == nil {
+			err = l.orphanAttempts(tx, w)
 		}
-		if rules.XXLJob != nil {
-			return model.Orders{}, model.Refuse(model.ErrForbidden, "group %s is for XXL-JOB executors: give this worker another", pulse.Group)
-		}
-		if members := rules.Members; len(members) > 0 && !slices.Contains(members, pulse.Name) {
-			return model.Orders{}, model.Refuse(model.ErrForbidden, "group %s admits only %s, not %s", pulse.Group, strings.Join(members, ", "), pulse.Name)
-		}
-		w, known, err := tx.Worker(pulse.Group, pulse.Name)
-		if err != nil {
-			return model.Orders{}, err
-		}
-		before := l.Health(w, tx.Now)
-		if w.Instance != pulse.Instance {
-			// The data folder's lock already shows that the server's last worker is dead.
-			if known && !w.Stopped && tx.Now.Sub(w.SeenAt.Time) < lateAfter && pulse.Group != dag.LocalGroup {
-				return model.Orders{}, model.Refuse(model.ErrConflict, "group %s already has a live worker named %s", pulse.Group, pulse.Name)
-			}
-			w.Draining, w.Stopped = false, false
-		}
-		w.Group, w.Name, w.Instance, w.Handlers, w.Capacity = pulse.Group, pulse.Name, pulse.Instance, pulse.Handlers, pulse.Capacity
-		// Neither can be undone, so pulses may arrive out of order.
-		w.Draining, w.Stopped, w.SeenAt = w.Draining || pulse.Draining, w.Stopped || pulse.Stopped, model.At(tx.Now)
-		if l.Health(w, tx.Now) != before {
-			tx.AfterCommit(l.fleetChanged.Ring)
-		}
-		return model.Orders{Drain: w.Draining}, tx.SaveWorker(w)
-	})
+		w.Draining, w.Stopped = false, false
+	case pulse.Number < w.LastPulse: // It could shorten a term that the worker has been told since.
+		err = errStalePulse
+	}
+	if err != nil {
+		return w, err
+	}
+	w.Group, w.Name, w.Instance, w.Handlers, w.Capacity = pulse.Group, pulse.Name, pulse.Instance, pulse.Handlers, pulse.Capacity
+	w.Draining, w.Stopped, w.SeenAt = w.Draining || pulse.Draining, pulse.Stopped, model.At(tx.Now)
+	w.LastPulse, w.LeasedUntil = pulse.Number, model.At(tx.Now.Add(max(term, min(pulse.Term, maxTerm))))
+	if l.Health(w, tx.Now) != before {
+		tx.AfterCommit(l.fleetChanged.Ring)
+	}
+	if err := tx.SaveWorker(w); err != nil {
+		return w, err
+	}
+	if w.Stopped {
+		return w, l.orphanAttempts(tx, w)
+	}
+	return w, l.loseMissing(tx, w, pulse.Missing)
+}
+
+func (l *Ledger) checkMember(tx *store.Tx, pulse model.Pulse) error {
+	rules, err := l.rulesOf(tx.Reader, pulse.Group)
+	switch members := rules.Members; {
+	case err != nil:
+		return err
+	case rules.XXLJob != nil:
+		return model.Refuse(model.ErrForbidden, "group %s is for XXL-JOB executors: give this worker another", pulse.Group)
+	case len(members) > 0 && !slices.Contains(members, pulse.Name):
+		return model.Refuse(model.ErrForbidden, "group %s admits only %s, not %s", pulse.Group, strings.Join(members, ", "), pulse.Name)
+	}
+	return nil
+}
+
+// checkNameFree tells a worker that has restarted from a second one with the same name.
+func (l *Ledger) checkNameFree(holder model.Worker, pulse model.Pulse, now time.Time) error {
+	silence := now.Sub(holder.SeenAt.Time)
+	switch {
+	case holder.Stopped || pulse.Group == dag.LocalGroup: // The data folder's lock shows that the server's last worker is dead.
+		return nil
+	case min(silence, l.listenedFor(now)) >= lateAfter:
+		return nil
+	case silence < pulse.Uptime && silence < model.PulseInterval:
+		return model.Refuse(model.ErrConflict, "group %s already has a live worker named %s", pulse.Group, pulse.Name)
+	}
+	return errNameHeld
 }
 
 // WorkerAction is what a person can do to a worker.
 type WorkerAction string
 
 // A disabled worker gets no steps until it is enabled, even if it restarts. A drained one finishes its steps and exits.
+// One that is declared dead loses its attempts at once, with no wait for their leases.
 const (
-	Disable WorkerAction = "disable"
-	Enable  WorkerAction = "enable"
-	Drain   WorkerAction = "drain"
+	Disable     WorkerAction = "disable"
+	Enable      WorkerAction = "enable"
+	Drain       WorkerAction = "drain"
+	DeclareDead WorkerAction = "declare-dead"
 )
 
 // Direct applies an action to a worker.
@@ -68,6 +127,8 @@ func (l *Ledger) Direct(tx *store.Tx, group, name string, action WorkerAction) e
 		return err
 	case !known:
 		return model.Refuse(model.ErrNotFound, "group %s has no worker named %q", group, name)
+	case action == DeclareDead:
+		return l.declareDead(tx, w)
 	case action == Drain && group == dag.LocalGroup:
 		return model.Refuse(model.ErrInvalid, "the server's own worker ends only with the server; disable it instead")
 	case action == Drain && model.IsExecutor(name):

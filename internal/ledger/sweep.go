@@ -22,6 +22,9 @@ func (l *Ledger) Sweep(ctx context.Context, client workflows.Client) {
 	run("wake runs", time.Second, l.Store.Woken, func(ctx context.Context) error { return l.deliverWakeups(ctx, client) })
 	run("find workers for waiting steps", time.Second, l.fleetChanged, l.placeWaiting)
 	run("look for awaited files", time.Second, l.filesAwaited, l.findFiles)
+	run("look for dead workers", watchEvery, nil, (&watchdog{Ledger: l}).pass)
+	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return l.Store.Update(ctx, l.suspectUnclaimed) })
+	run("end stray activities", reconcileEvery, l.suspects.added, func(ctx context.Context) error { return l.checkSuspects(ctx, client) })
 	r := &reconciler{Ledger: l, client: client}
 	run("compare runs with Temporal", reconcileEvery, nil, r.pass)
 	loops.Wait()

@@ -48,9 +48,10 @@ type Attempt struct {
 	Worker    string `db:"worker" json:"worker,omitempty"`
 	Placement int    `db:"placement" json:"-"` // Raised by each revocation, which voids the task that is out.
 	Nonce     string `db:"nonce" json:"-"`     // Of the delivery that claimed it.
+	Orphaned  bool   `db:"orphaned" json:"-"`  // The process that claimed it has gone, and it is lost at DueAt.
 
 	Topic string `db:"topic" json:"-"`
-	DueAt Time   `db:"due_at" json:"-"` // When its delay or its wait ends; once placed, when that was.
+	DueAt Time   `db:"due_at" json:"-"` // When its delay or its wait ends; once placed, when that was; once claimed, when its first term ends.
 
 	StartedAt Time `db:"started_at" json:"started_at,omitzero"`
 	EndedAt   Time `db:"ended_at" json:"ended_at,omitzero"`
@@ -61,6 +62,9 @@ func (a Attempt) Ref() RunRef { return RunRef{a.RunID, a.Generation} }
 
 // Dispatched reports whether an XXL-JOB executor has the attempt. No activity stands for it then.
 func (a Attempt) Dispatched() bool { return a.Phase == Claimed && IsExecutor(a.Worker) }
+
+// TaskID names the attempt's present placement.
+func (a Attempt) TaskID() TaskID { return TaskID{a.ID, a.Placement} }
 
 // Position is the attempt's shard or item, or Whole in a step that has none.
 func (a Attempt) Position() int {

@@ -17,6 +17,10 @@ type Worker struct {
 	Stopped  bool   `db:"stopped" json:"-"`
 	SeenAt   Time   `db:"seen_at" json:"seen_at"`
 
+	LastPulse int64 `db:"last_pulse" json:"-"` // The instance's newest Pulse.Number.
+	// LeasedUntil is no earlier than the end of any Orders.Term that the worker may be going by.
+	LeasedUntil Time `db:"leased_until" json:"-"`
+
 	// Only an XXL-JOB executor has these.
 	Address     string  `db:"address" json:"address,omitempty"`
 	Dialect     Dialect `db:"dialect" json:"-"`
@@ -43,25 +47,6 @@ type RouteUse struct {
 	Worker string `db:"worker"`
 	Uses   int64  `db:"uses"`
 	Last   int64  `db:"last_use"`
-}
-
-// PulseInterval is how often a worker reports to the server.
-const PulseInterval = 2 * time.Second
-
-// Pulse registers a worker and shows that it lives.
-type Pulse struct {
-	Group    string `json:"group"`
-	Name     string `json:"name"`
-	Instance string `json:"instance" minLength:"1" maxLength:"64"`
-	Handlers Names  `json:"handlers" maxItems:"10000"`
-	Capacity int    `json:"capacity" minimum:"1"`
-	Draining bool   `json:"draining,omitempty"`
-	Stopped  bool   `json:"stopped,omitempty"`
-}
-
-// Orders answer a Pulse.
-type Orders struct {
-	Drain bool `json:"drain,omitempty"`
 }
 
 // Names in Temporal that the servers and the workers must agree on.
@@ -93,8 +78,18 @@ type Task struct {
 	Placement int    `json:"placement"`
 }
 
+// ID names the task within the installation.
+func (t Task) ID() TaskID { return TaskID{t.Attempt, t.Placement} }
+
+// TaskID names one placement of an attempt.
+type TaskID struct {
+	Attempt   int64 `db:"id" json:"attempt"`
+	Placement int   `db:"placement" json:"placement"`
+}
+
 // Ticket identifies one delivery of a task in a worker's calls.
 type Ticket struct {
+	Protocol  int    `json:"protocol,omitempty"`
 	Group     string `json:"group"`
 	Worker    string `json:"worker"`
 	Attempt   int64  `json:"attempt"`
@@ -123,6 +118,7 @@ type Job struct {
 	Env            map[string]string `json:"env,omitempty"`
 	Dir            string            `json:"dir"`
 	Timeout        time.Duration     `json:"timeout"`
+	Term           time.Duration     `json:"term,omitempty" doc:"Of its first lease."`
 	Checkpoint     json.RawMessage   `json:"checkpoint,omitempty"`
 	Folder         string            `json:"folder,omitempty" doc:"What Dir is relative to, if not the worker's own folder."`
 	Secrets        []string          `json:"secrets,omitempty" doc:"The values to mask."`

@@ -110,7 +110,7 @@ func holdSQLite(ctx context.Context, path, begin string) (_ *sqlx.Conn, release 
 }
 
 func backUp(conn any, to string) error {
-	target, err := sqliteURL(to, nil)
+	target, err := sqliteURL(to, url.Values{})
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,8 @@ func openAsItIs(path string) (*sqlx.DB, error) {
 }
 
 func sqliteURL(path string, options url.Values) (string, error) {
-	path, err := filepath.Abs(path) // In a URL, a relative path would start with a host.
+	options.Add("_pragma", "fullfsync(1)") // On macOS a plain sync leaves the data in the drive's cache. Elsewhere this does nothing.
+	path, err := filepath.Abs(path)        // In a URL, a relative path would start with a host.
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String(), err
 }
 

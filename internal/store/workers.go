@@ -29,9 +29,11 @@ func (r *Reader) Worker(group, name string) (model.Worker, bool, error) {
 // SaveWorker adds or replaces a worker.
 func (tx *Tx) SaveWorker(worker model.Worker) error { return workers.save(tx, worker) }
 
-// ForgetWorkers drops those last seen before t. A disabled one is kept, so that it comes back disabled.
+// ForgetWorkers drops those last seen before t. A disabled one is kept, so that it comes back disabled,
+// and so is one whose attempts have yet to be settled.
 func (tx *Tx) ForgetWorkers(t time.Time) error {
-	return tx.exec(`DELETE FROM workers WHERE seen_at < ? AND NOT disabled`, model.At(t))
+	return tx.exec(`DELETE FROM workers WHERE seen_at < ? AND NOT disabled
+		AND NOT EXISTS (SELECT 1`+busy+` AND worker_group = workers.worker_group AND worker = workers.name)`, model.At(t))
 }
 
 // RouteUses lists where a DAG's step has gone, the latest last.

@@ -19,9 +19,6 @@ import (
 	"github.com/rota/rota/internal/model"
 )
 
-// KillGrace is the time that a script gets between TERM and KILL.
-const KillGrace = 5 * time.Second
-
 // abandonAfter is how long a handler gets to return once its context has ended.
 const abandonAfter = time.Minute
 
@@ -42,35 +39,45 @@ var (
 // ErrLost marks the error of a handler that cannot tell how its work ended.
 var ErrLost = errors.New("lost")
 
-// execute is the activity. It uses neither the SDK's context nor its heartbeats and completion,
-// all of which give up within a second of the server's going away.
+// execute is the activity. It uses neither the SDK's context nor its completion,
+// both of which give up within a second of the server's going away.
 func (w *Worker) execute(activityCtx context.Context, task model.Task) error {
-	info := activity.GetInfo(activityCtx)
-	if err := w.hold(task, info.TaskToken); err != nil {
+	ctx, interrupt := context.WithCancelCause(w.steps)
+	defer interrupt(nil)
+	if err := w.hold(task.ID(), activity.GetInfo(activityCtx).TaskToken, interrupt); err != nil {
 		return err
 	}
 	defer w.running.Done()
-	ctx, interrupt := context.WithCancelCause(w.steps)
-	defer interrupt(nil)
-	ticket := model.Ticket{Group: w.Group, Worker: w.Name, Attempt: task.Attempt, Placement: task.Placement, Nonce: rand.Text()}
-	lease, endLease := context.WithCancel(w.calls)
-	defer endLease()
-	go w.holdLease(lease, task, ticket, info.HeartbeatTimeout, interrupt)
+	ticket := model.Ticket{Protocol: model.Protocol, Group: w.Group, Worker: w.Name, Attempt: task.Attempt, Placement: task.Placement, Nonce: rand.Text()}
 
 	result := notBegun("the attempt was not this worker's to run")
-	var job model.Job
-	if insist(ctx, func(ctx context.Context) (err error) {
-		job, err = w.Link.Begin(ctx, ticket)
-		return err
-	}) == nil {
+	if job, err := w.claim(ctx, task.ID(), ticket); err == nil {
 		result = w.attempt(ctx, interrupt, ticket, job)
 	}
-
-	token := w.release(task)
-	_ = insist(w.calls, func(ctx context.Context) error {
-		return settled(w.Temporal.CompleteActivity(ctx, token, nil, result))
-	})
+	w.complete(w.release(task.ID()), result)
 	return activity.ErrResultPending
+}
+
+func (w *Worker) claim(ctx context.Context, id model.TaskID, ticket model.Ticket) (job model.Job, err error) {
+	err = insist(ctx, func(ctx context.Context) (err error) {
+		sent := time.Now()
+		if job, err = w.Link.Begin(ctx, ticket); err == nil {
+			w.beginLease(id, sent, job.Term)
+		}
+		return err
+	})
+	return job, err
+}
+
+func (w *Worker) complete(token []byte, result error) {
+	_ = insist(w.calls, func(ctx context.Context) error {
+		err := w.Temporal.CompleteActivity(ctx, token, nil, result)
+		// A pulse can bring a cancel before the workflow has heard of it, and Temporal then wants a failure.
+		if temporal.IsCanceledError(result) && errors.As(err, new(*serviceerror.InvalidArgument)) {
+			err = w.Temporal.CompleteActivity(ctx, token, nil, temporal.NewApplicationError("cancelled", string(model.Cancelled)))
+		}
+		return settled(err)
+	})
 }
 
 func notBegun(why string) error { return temporal.NewApplicationError(why, "not begun") }

@@ -2,103 +2,104 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/rota/rota/internal/model"
 )
 
-const (
-	// A cancellation rides on the answer to a heartbeat, so this is also how soon one arrives.
-	heartbeatInterval = time.Second
-	heartbeatTimeout  = 2 * time.Second
-
-	callTimeout = 10 * time.Second
-	retryPause  = 300 * time.Millisecond
-)
+// A heldTask is a task from its delivery until its attempt has been reported.
+type heldTask struct {
+	token     []byte // Temporal's, for its current activity.
+	interrupt context.CancelCauseFunc
+	claimedAt time.Time // Zero until the server has granted the claim.
+	stopAt    time.Time // Zero if the lease has no limit.
+	fence     *time.Timer
+}
 
 // hold starts a task, and the caller must then call w.running.Done. A task that is held already comes again
-// when its workflow continues as new: the running attempt then carries on under the new activity.
-func (w *Worker) hold(task model.Task, token []byte) error {
+// when its workflow has lost its activity, as when it continues as new: the attempt then carries on under the new one.
+func (w *Worker) hold(id model.TaskID, token []byte, interrupt context.CancelCauseFunc) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, held := w.tokens[task]
-	if !held && w.draining {
-		return notBegun("the worker is draining")
-	}
-	if w.tokens[task] = token; held {
+	if task, held := w.held[id]; held {
+		task.token = token
 		return activity.ErrResultPending
 	}
+	if w.draining {
+		return notBegun("the worker is draining")
+	}
+	w.held[id] = &heldTask{token: token, interrupt: interrupt}
 	w.running.Add(1)
 	return nil
 }
 
-func (w *Worker) token(task model.Task) []byte {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.tokens[task]
-}
-
 // release returns the token with which to complete a task's activity.
-func (w *Worker) release(task model.Task) []byte {
+func (w *Worker) release(id model.TaskID) []byte {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	defer delete(w.tokens, task)
-	return w.tokens[task]
+	task := w.held[id]
+	delete(w.held, id)
+	if task.fence != nil {
+		task.fence.Stop()
+	}
+	return task.token
 }
 
-// holdLease sends an attempt's heartbeats until ctx ends. Cut off from the server, it stops the attempt
-// early enough for it to be gone by the time that the server would start it elsewhere.
-func (w *Worker) holdLease(ctx context.Context, task model.Task, ticket model.Ticket, lostAfter time.Duration, interrupt context.CancelCauseFunc) {
-	term := lostAfter - min(KillGrace, lostAfter/4)
-	fence := time.AfterFunc(term, func() { interrupt(errCutOff) })
-	defer fence.Stop()
-	for pause(ctx, min(heartbeatInterval, term/4)) {
-		sent := time.Now()
-		if w.heartbeat(ctx, task, ticket, interrupt) {
-			fence.Reset(term - time.Since(sent))
+// beginLease takes the term that came with a claim, unless a pulse has already brought a longer one.
+func (w *Worker) beginLease(id model.TaskID, sent time.Time, term time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	task := w.held[id]
+	task.claimedAt = time.Now()
+	if at := stopTime(sent, term); at.After(task.stopAt) {
+		task.stopAt = at
+	}
+	task.armFence()
+}
+
+// renewLeases follows the answer to a pulse, and returns the leases for which the worker has no task.
+func (w *Worker) renewLeases(sent time.Time, leases []model.Lease) (missing []model.TaskID) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	leased := make(map[model.TaskID]bool, len(leases))
+	for _, lease := range leases {
+		task, held := w.held[lease.TaskID]
+		if leased[lease.TaskID] = true; !held {
+			missing = append(missing, lease.TaskID)
+			continue
+		}
+		task.stopAt = stopTime(sent, lease.Term)
+		// One whose claim has yet to be answered must get that answer, or it could not report how it ended.
+		if !task.claimedAt.IsZero() {
+			if task.armFence(); lease.Cancel {
+				task.interrupt(errCancelled)
+			}
 		}
 	}
-}
-
-// heartbeat reports whether Temporal heard it.
-func (w *Worker) heartbeat(ctx context.Context, task model.Task, ticket model.Ticket, interrupt context.CancelCauseFunc) bool {
-	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
-	defer cancel()
-	err := w.Temporal.RecordActivityHeartbeat(ctx, w.token(task))
-	if temporal.IsCanceledError(err) {
-		interrupt(errCancelled)
-		return true
-	}
-	// The activity is gone. Only the ledger knows whether another is on its way.
-	if errors.As(err, new(*serviceerror.NotFound)) && model.Refused(w.Link.Report(ctx, model.Report{Ticket: ticket})) {
-		interrupt(errGivenUp)
-	}
-	return err == nil
-}
-
-// insist repeats a call until it succeeds, it is refused or ctx ends.
-func insist(ctx context.Context, call func(context.Context) error) error {
-	for {
-		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
-		err := call(callCtx)
-		cancel()
-		if err == nil || model.Refused(err) || !pause(ctx, retryPause) {
-			return err
+	for id, task := range w.held {
+		if !leased[id] && !task.claimedAt.IsZero() && task.claimedAt.Before(sent) {
+			task.interrupt(errGivenUp)
 		}
 	}
+	return missing
 }
 
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
+// stopTime is early enough for an attempt to be gone by the time that the server would start it elsewhere.
+func stopTime(sent time.Time, term time.Duration) time.Time {
+	if term == 0 {
+		return time.Time{}
+	}
+	return sent.Add(term - min(model.KillGrace, term/4))
+}
+
+func (t *heldTask) armFence() {
+	switch {
+	case t.stopAt.IsZero():
+	case t.fence == nil:
+		t.fence = time.AfterFunc(time.Until(t.stopAt), func() { t.interrupt(errCutOff) })
+	default:
+		t.fence.Reset(time.Until(t.stopAt))
 	}
 }

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -54,6 +51,8 @@ func Slots(capacity int) int { return 2*cmp.Or(capacity, DefaultCapacity) + 16 }
 type Worker struct {
 	Config
 	instance string
+	started  time.Time
+	pulses   pulses
 	handlers map[string]Handler
 	poller   sdk.Worker
 
@@ -64,15 +63,18 @@ type Worker struct {
 	pulsing             sync.WaitGroup
 	dismissed           chan error
 
-	mu       sync.Mutex // Guards draining, tokens, and adding to running.
+	mu       sync.Mutex // Guards draining, held, and adding to running.
 	draining bool
-	tokens   map[model.Task][]byte // Temporal's token for the current activity of each task that is held.
+	held     map[model.TaskID]*heldTask
 	running  sync.WaitGroup
 }
 
 // Start registers a worker, waiting for the server if need be, and starts taking attempts. ctx bounds only that.
 func Start(ctx context.Context, config Config) (*Worker, error) {
-	w := &Worker{Config: config, instance: rand.Text(), handlers: map[string]Handler{}, tokens: map[model.Task][]byte{}, pulseNow: loop.NewBell(), dismissed: make(chan error, 1)}
+	w := &Worker{
+		Config: config, instance: rand.Text(), started: time.Now(), handlers: map[string]Handler{},
+		held: map[model.TaskID]*heldTask{}, pulseNow: loop.NewBell(), dismissed: make(chan error, 1),
+	}
 	w.Capacity = cmp.Or(w.Capacity, DefaultCapacity)
 	for _, handler := range config.Handlers {
 		if _, taken := w.handlers[handler.Name]; taken {
@@ -86,7 +88,7 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 	w.steps, w.cutShort = context.WithCancelCause(context.Background())
 	w.calls, w.stopCalls = context.WithCancelCause(context.Background())
 	w.pulsing.Go(func() {
-		loop.Loop{Doing: "report to the server", Every: model.PulseInterval, Bell: w.pulseNow, Log: w.Log}.Run(w.calls, w.keepAlive)
+		loop.Loop{Doing: "report to the server", Every: model.BusyPulseInterval, Bell: w.pulseNow, Log: w.Log}.Run(w.calls, w.keepAlive)
 	})
 
 	if w.Host != nil {
@@ -106,51 +108,6 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 		return nil, err
 	}
 	return w, nil
-}
-
-// register gives a process that has just died, and still holds the name, the time to be missed.
-func (w *Worker) register(ctx context.Context) error {
-	base, number := w.Name, 1
-	patience := time.Now().Add(4 * model.PulseInterval)
-	for told := ""; ; {
-		_, err := w.pulse(ctx, false)
-		taken := errors.Is(err, model.ErrConflict)
-		switch {
-		case taken && w.Rename:
-			number++
-			w.Name = fmt.Sprintf("%s-%d", base, number)
-			continue
-		case err == nil || model.Refused(err) && (!taken || time.Now().After(patience)):
-			return err
-		case err.Error() != told:
-			told = err.Error()
-			w.Log.Warn("cannot register yet; will keep trying", "error", err)
-		}
-		if !pause(ctx, retryPause) {
-			return fmt.Errorf("register: %w", err)
-		}
-	}
-}
-
-func (w *Worker) pulse(ctx context.Context, stopped bool) (model.Orders, error) {
-	ctx, cancel := context.WithTimeout(ctx, model.PulseInterval)
-	defer cancel()
-	w.mu.Lock()
-	draining := w.draining
-	w.mu.Unlock()
-	return w.Link.Pulse(ctx, model.Pulse{
-		Group: w.Group, Name: w.Name, Instance: w.instance, Handlers: append(model.Names{}, slices.Sorted(maps.Keys(w.handlers))...),
-		Capacity: w.Capacity, Draining: draining, Stopped: stopped,
-	})
-}
-
-func (w *Worker) keepAlive(ctx context.Context) error {
-	orders, err := w.pulse(ctx, false)
-	if orders.Drain || model.Refused(err) {
-		w.dismiss(err)
-		return nil
-	}
-	return err
 }
 
 func (w *Worker) dismiss(why error) {
@@ -187,7 +144,7 @@ func (w *Worker) Stop(ctx context.Context) {
 		w.cutShort(errShutDown)
 		select {
 		case <-idle:
-		case <-time.After(KillGrace + 3*time.Second): // A handler may ignore its context, or the server may be away.
+		case <-time.After(model.KillGrace + 3*time.Second): // A handler may ignore its context, or the server may be away.
 		}
 	}
 	w.stopCalls(errShutDown)
@@ -195,5 +152,5 @@ func (w *Worker) Stop(ctx context.Context) {
 	if w.poller != nil {
 		w.poller.Stop()
 	}
-	_, _ = w.pulse(context.WithoutCancel(ctx), true) // Without it the server only takes longer to notice.
+	w.signOff()
 }

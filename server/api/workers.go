@@ -11,18 +11,18 @@ import (
 type workerInput struct {
 	Group  string              `path:"group"`
 	Name   string              `path:"name"`
-	Action ledger.WorkerAction `path:"action" enum:"drain,disable,enable"`
+	Action ledger.WorkerAction `path:"action" enum:"drain,disable,enable,declare-dead"`
 }
 
 func workerRoutes(a *api) {
 	answer(a, operation("GET /workers", "List workers and their health"),
 		func(ctx context.Context, o ops.Ops, _ *none) ([]ops.WorkerView, error) { return o.Workers(ctx) })
-	act(a, operation("POST /workers/{group}/{name}/{action}", "Drain, disable or enable a worker"),
+	act(a, operation("POST /workers/{group}/{name}/{action}", "Drain, disable or enable a worker, or declare it dead"),
 		func(ctx context.Context, o ops.Ops, in *workerInput) error {
 			return o.DirectWorker(ctx, in.Group, in.Name, in.Action)
 		})
 
-	answer(a, operation("POST /worker/pulse", "For workers: register, and show that it lives"),
+	answer(a, operation("POST /worker/pulse", "For workers: register, show that it lives, and renew its leases"),
 		func(ctx context.Context, o ops.Ops, in *with[model.Pulse]) (model.Orders, error) {
 			return o.Pulse(ctx, in.Body)
 		})

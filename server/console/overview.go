@@ -98,5 +98,8 @@ func (v *visit) workers() error {
 
 func (v *visit) directWorker() error {
 	err := v.ops.DirectWorker(v.ctx, v.path("group"), v.path("name"), ledger.WorkerAction(v.word("do")))
+	if v.word("do") == string(ledger.DeclareDead) {
+		return v.done(err, "/workers", "Declared "+v.path("name")+" dead. Its steps are lost.")
+	}
 	return v.done(err, "/workers", "Told "+v.path("name")+" to "+v.word("do")+".")
 }

@@ -51,14 +51,16 @@ func (o Ops) Workers(ctx context.Context) ([]WorkerView, error) {
 	return views, nil
 }
 
-// DirectWorker drains, disables or enables a worker.
+// DirectWorker drains, disables or enables a worker, or declares it dead.
 func (o Ops) DirectWorker(ctx context.Context, group, name string, action ledger.WorkerAction) error {
 	if err := o.Caller.May(model.RoleOperator, []string{group}); err != nil {
 		return err
 	}
-	done, known := map[ledger.WorkerAction]string{ledger.Drain: "drained", ledger.Disable: "disabled", ledger.Enable: "enabled"}[action]
+	done, known := map[ledger.WorkerAction]string{
+		ledger.Drain: "drained", ledger.Disable: "disabled", ledger.Enable: "enabled", ledger.DeclareDead: "declared dead",
+	}[action]
 	if !known {
-		return model.Refuse(model.ErrInvalid, "a worker can be told to drain, disable or enable, not %q", action)
+		return model.Refuse(model.ErrInvalid, "a worker can be given drain, disable, enable or declare-dead, not %q", action)
 	}
 	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
 		return cmp.Or(o.s.Ledger.Direct(tx, group, name, action), o.audit(tx, done+" worker", group+"/"+name, ""))
@@ -67,7 +69,7 @@ func (o Ops) DirectWorker(ctx context.Context, group, name string, action ledger
 
 // Pulse, Begin and Report are the ledger's, for a worker's token.
 func (o Ops) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error) {
-	if err := o.mayWork(pulse.Group); err != nil {
+	if err := cmp.Or(o.mayWork(pulse.Group), checkProtocol(pulse.Protocol)); err != nil {
 		return model.Orders{}, err
 	}
 	return o.s.Ledger.Pulse(ctx, pulse)
@@ -75,7 +77,7 @@ func (o Ops) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error)
 
 // Begin claims an attempt.
 func (o Ops) Begin(ctx context.Context, ticket model.Ticket) (model.Job, error) {
-	if err := o.mayWork(ticket.Group); err != nil {
+	if err := cmp.Or(o.mayWork(ticket.Group), checkProtocol(ticket.Protocol)); err != nil {
 		return model.Job{}, err
 	}
 	return o.s.Ledger.Begin(ctx, ticket)
@@ -87,6 +89,17 @@ func (o Ops) Report(ctx context.Context, report model.Report) error {
 		return err
 	}
 	return o.s.Ledger.Report(ctx, report)
+}
+
+func checkProtocol(version int) error {
+	switch {
+	case version < model.Protocol:
+		return model.Refuse(model.ErrInvalid, "this worker was built with an older Rota than the server: "+
+			"rebuild it with the server's version, which needs no change to its Go source, or for `rota worker` use the server's binary")
+	case version > model.Protocol:
+		return model.Refuse(model.ErrInvalid, "this worker was built with a newer Rota than the server: upgrade the server first")
+	}
+	return nil
 }
 
 func (o Ops) mayWork(group string) error {

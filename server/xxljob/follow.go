@@ -29,6 +29,7 @@ const (
 type follower struct {
 	*Admin
 	copier
+	listening   time.Time // Since when this server has been.
 	heard       time.Time
 	absentSince time.Time
 	asked       time.Time
@@ -51,7 +52,7 @@ func (a *Admin) follow(d model.Dispatch, bell loop.Bell, remark string) {
 	ctx, done := context.WithCancel(a.life)
 	defer done()
 	now := a.ledger.Store.Now()
-	f := &follower{Admin: a, copier: copier{remark: remark, due: now.Add(lookEvery / 2)}, heard: now, asked: now}
+	f := &follower{Admin: a, copier: copier{remark: remark, due: now.Add(lookEvery / 2)}, listening: now, heard: now, asked: now}
 	loop.Loop{Doing: fmt.Sprint("follow logId ", d.LogID), Every: lookEvery, Bell: bell, Log: a.ledger.Log}.Run(ctx, func(ctx context.Context) error {
 		r := a.ledger.Store.Read(ctx)
 		d, err := r.OpenDispatch(d.LogID)
@@ -107,6 +108,10 @@ func (f *follower) see(r *store.Reader, d model.Dispatch) (s sight, err error) {
 	}
 	if w.SeenAt.After(f.heard) {
 		f.heard = w.SeenAt.Time
+	}
+	// While this server could not listen, neither a registration nor a callback could reach it.
+	if since := f.ledger.ListeningSince(r.Now); since.After(f.listening) {
+		f.listening, f.heard, f.absentSince = since, r.Now, time.Time{}
 	}
 	var run model.Run
 	attempt, err := r.Attempt(d.Attempt)

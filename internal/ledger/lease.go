@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+)
+
+// maxTerm bounds how long an attempt may go on, and so be waited for, with no word between its worker and a server.
+const maxTerm = 15 * time.Minute
+
+// leased is false for a single server's own worker, which cannot be cut off from it.
+func (l *Ledger) leased(group string) bool { return group != dag.LocalGroup || l.OwnQueue == "" }
+
+// leastTerm is what a worker of the group gets now for any attempt, or 0 for no limit.
+func (l *Ledger) leastTerm(group string) time.Duration {
+	switch {
+	case !l.leased(group):
+		return 0
+	case l.shutdown.begun.Load():
+		return max(maxTerm, l.LostAfter)
+	}
+	return l.LostAfter
+}
+
+// earnedTerm grows with the work that would be lost.
+func earnedTerm(claim model.Claim, pulse time.Time) time.Duration {
+	return min(pulse.Sub(claim.StartedAt.Time)/2, maxTerm)
+}
+
+// leaseOf never reaches past the leaseEnd of the same pulse.
+func leaseOf(claim model.Claim, pulse time.Time, least time.Duration) model.Lease {
+	lease := model.Lease{TaskID: claim.TaskID, Cancel: claim.Stopping}
+	if least > 0 {
+		lease.Term = max(least, earnedTerm(claim, pulse))
+	}
+	return lease
+}
+
+// leaseEnd is when every term has ended that the worker may have been told: with the claim, or with any pulse.
+func leaseEnd(claim model.Claim, w model.Worker) time.Time {
+	end := w.SeenAt.Add(earnedTerm(claim, w.SeenAt.Time))
+	for _, told := range []model.Time{claim.DueAt, w.LeasedUntil} {
+		if told.After(end) {
+			end = told.Time
+		}
+	}
+	return end
+}
+
+// orphanAttempts gives up the attempts of a worker's process that has gone. They keep their places
+// for as long as the scripts that it left may take to be ended.
+func (l *Ledger) orphanAttempts(tx *store.Tx, w model.Worker) error {
+	gone := w.SeenAt.Add(model.BusyPulseInterval)
+	if gone.After(tx.Now) {
+		gone = tx.Now
+	}
+	claims, err := tx.Claims(w.Group, w.Name)
+	if err != nil {
+		return err
+	}
+	for _, claim := range claims {
+		a, err := tx.Attempt(claim.Attempt)
+		if err != nil {
+			return err
+		}
+		a.Orphaned, a.DueAt = true, model.At(gone.Add(model.KillGrace))
+		if err := tx.SaveAttempt(a); err != nil {
+			return err
+		}
+	}
+	return l.suspectRunsOf(tx, w)
+}
+
+// loseMissing ends the attempts that a live worker says that it does not have.
+func (l *Ledger) loseMissing(tx *store.Tx, w model.Worker, missing []model.TaskID) error {
+	for _, task := range missing {
+		a, err := tx.Attempt(task.Attempt)
+		if err == nil && a.Group == w.Group && a.Worker == w.Name {
+			err = l.lose(tx, task, "no longer has it, and its result did not arrive")
+		}
+		if err != nil && !model.Refused(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) declareDead(tx *store.Tx, w model.Worker) error {
+	if model.IsExecutor(w.Name) {
+		return model.Refuse(model.ErrInvalid, "an XXL-JOB executor cannot be declared dead: its runs are lost once it has been silent for %s", model.Span(model.ExecutorLostAfter))
+	}
+	if silence := min(tx.Now.Sub(w.SeenAt.Time), l.listenedFor(tx.Now)); silence < lateAfter || !l.leased(w.Group) {
+		return model.Refuse(model.ErrConflict, "worker %s may be alive: the server has not missed it for %s yet", w.Name, model.Span(lateAfter))
+	}
+	claims, err := tx.Claims(w.Group, w.Name)
+	for _, claim := range claims {
+		err = cmp.Or(err, l.lose(tx, claim.TaskID, "was declared dead while running it"))
+	}
+	return cmp.Or(err, l.suspectRunsOf(tx, w))
+}
+
+// lose ends an attempt that is still claimed, and says what has become of its worker.
+func (l *Ledger) lose(tx *store.Tx, task model.TaskID, what string) error {
+	a, err := tx.Attempt(task.Attempt)
+	if err != nil || a.Phase != model.Claimed || a.TaskID() != task {
+		return err
+	}
+	b, err := l.open(tx, a.RunID)
+	if err != nil {
+		return err
+	}
+	tx.AfterCommit(func() { l.suspects.add(a.RunID) })
+	reason := fmt.Sprintf("worker %s %s; its work may be partly done", a.Worker, what)
+	return cmp.Or(b.endAttempt(&a, model.Outcome{State: model.Lost, Reason: reason}, nil), tx.WakeAttempt(a))
+}

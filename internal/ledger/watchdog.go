@@ -1,0 +1,148 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+)
+
+const (
+	watchEvery = time.Second
+	// A longer gap between two passes means that the server was starved, frozen or without its database.
+	longestGap = 3 * watchEvery
+)
+
+// listening is since when this server could have heard a worker without a break.
+type listening struct {
+	mu              sync.Mutex
+	since, lastPass time.Time
+}
+
+// ListeningSince gives the end of the last time in which this server could not have heard a worker. That may be now.
+func (l *Ledger) ListeningSince(now time.Time) time.Time {
+	l.listening.mu.Lock()
+	defer l.listening.mu.Unlock()
+	switch steady := l.Store.SteadySince(); {
+	case !l.listening.lastPass.IsZero() && now.Round(0).Sub(l.listening.lastPass) > longestGap:
+		return now
+	case l.listening.since.After(steady) && !l.listening.since.After(now):
+		return l.listening.since
+	default:
+		return steady
+	}
+}
+
+func (l *Ledger) listenedFor(now time.Time) time.Duration { return now.Sub(l.ListeningSince(now)) }
+
+// notePass returns how much of the time since the last pass the server is sure to have listened.
+func (l *listening) notePass(now time.Time) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now = now.Round(0) // The monotonic clock stands still while a machine sleeps.
+	gap := now.Sub(l.lastPass)
+	if l.lastPass = now; gap < 0 || gap > longestGap {
+		l.since = now
+		return 0
+	}
+	return gap
+}
+
+// A watchdog ends the attempts of dead workers. It acts through the same writer as their pulses do,
+// so whatever would keep a pulse from being stored also keeps it from counting silence.
+type watchdog struct {
+	*Ledger
+	silences map[workerKey]silence
+}
+
+// A silence is how long this server has listened in vain since a worker's last pulse.
+type silence struct {
+	since    model.Time
+	listened time.Duration
+}
+
+func (d *watchdog) pass(ctx context.Context) error {
+	silences, err := store.Get(ctx, d.Store, func(tx *store.Tx) (map[workerKey]silence, error) {
+		orphans, err := tx.OrphansDue()
+		for _, task := range orphans {
+			err = cmp.Or(err, d.lose(tx, task, "died or restarted while running it"))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return d.watchWorkers(tx, d.listening.notePass(tx.Now))
+	})
+	if err == nil {
+		d.silences = silences
+	}
+	return err
+}
+
+func (d *watchdog) watchWorkers(tx *store.Tx, listened time.Duration) (map[workerKey]silence, error) {
+	workers, err := tx.Workers()
+	if err != nil {
+		return nil, err
+	}
+	lostAfter := d.LostAfter - watchEvery // The first pass after a pulse counts nothing.
+	silences, loads := map[workerKey]silence{}, map[string]map[string]int{}
+	for _, w := range workers {
+		if w.Stopped || model.IsExecutor(w.Name) || !d.leased(w.Group) {
+			continue
+		}
+		key := workerKey{w.Group, w.Name}
+		before, now := d.silences[key], silence{since: w.SeenAt}
+		if before.since.Equal(w.SeenAt.Time) {
+			now.listened = before.listened + listened
+		}
+		if silences[key] = now; now.listened < lostAfter {
+			continue
+		}
+		if loads[w.Group] == nil {
+			loads[w.Group], err = tx.Loads(w.Group)
+		}
+		if first := before.listened < lostAfter; err == nil && (first || loads[w.Group][w.Name] > 0) {
+			err = d.expireLeases(tx, w, first)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return silences, nil
+}
+
+// expireLeases loses the attempts that a lost worker must have stopped by now. The first time, it says how long the others have.
+func (d *watchdog) expireLeases(tx *store.Tx, w model.Worker, first bool) error {
+	claims, err := tx.Claims(w.Group, w.Name)
+	if err != nil {
+		return err
+	}
+	for _, claim := range claims {
+		switch end := leaseEnd(claim, w); {
+		case tx.Now.After(end):
+			err = d.lose(tx, claim.TaskID, "died or fell silent while running it")
+		case first && end.Sub(tx.Now) > longestGap:
+			err = noteSilence(tx, claim, w, end)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if first {
+		return d.suspectRunsOf(tx, w)
+	}
+	return nil
+}
+
+func noteSilence(tx *store.Tx, claim model.Claim, w model.Worker, end time.Time) error {
+	a, err := tx.Attempt(claim.Attempt)
+	if err != nil {
+		return err
+	}
+	a.Reason = fmt.Sprintf("worker %s has been silent since %s, and may run it until %s; if it is dead, `rota workers declare-dead %s %s` ends the wait",
+		w.Name, model.Stamp(w.SeenAt.Time), model.Stamp(end), w.Group, w.Name)
+	return note(tx, a)
+}

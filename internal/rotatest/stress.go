@@ -1,0 +1,35 @@
+package rotatest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Under returns the user with a rota that runs under another program, given as the start of a command line.
+func (u *User) Under(command string) *User {
+	u.T.Helper()
+	other := *u
+	other.Binary = filepath.Join(u.T.TempDir(), "rota")
+	script := fmt.Sprintf("#!/bin/sh\ncase $1 in serve|worker) exec %s '%s' \"$@\";; esac\nexec '%[2]s' \"$@\"\n", command, u.Binary)
+	require.NoError(u.T, os.WriteFile(other.Binary, []byte(script), 0o700))
+	return &other
+}
+
+// SlowSyncs starts a command line with what delays each of its syncs. The command keeps the process's ID.
+func SlowSyncs(t testing.TB, delay time.Duration) string {
+	t.Helper()
+	return fmt.Sprintf("%s -D -f --seccomp-bpf -qq -o /dev/null -e signal=none -e trace=fsync,fdatasync -e inject=fsync,fdatasync:delay_enter=%d",
+		Program(t, "strace"), delay.Microseconds())
+}
+
+// OneCore starts a command line with what keeps it to the last core, so that a test can saturate that one and leave the rest to others.
+func OneCore(t testing.TB) string {
+	t.Helper()
+	return fmt.Sprint(Program(t, "taskset"), " -c ", runtime.NumCPU()-1)
+}
