@@ -35,7 +35,9 @@ type RunFacts struct {
 	ScheduledAt, IntervalStart, IntervalEnd time.Time // Shown as RFC 3339, in the zone that they have.
 
 	Attempt     int
-	LastOutputs Outputs // The declared outputs of the DAG's last successful run.
+	LastOutputs Outputs // The declared outputs of the DAG's last successful run with these parameters.
+	// LastOutputsErr, if set, fails an expression that reads LastOutputs.
+	LastOutputsErr error
 }
 
 // StepResult is what expressions see under steps.NAME. The outputs of a fanned step are the list of
@@ -154,6 +156,9 @@ func (f RunFacts) value(path expression.Path) (map[string]any, error) {
 	}
 	var err error
 	if len(path.Keys) == 0 || path.Key(0) == "last_outputs" {
+		if f.LastOutputsErr != nil {
+			return nil, f.LastOutputsErr
+		}
 		facts["last_outputs"], err = decodeOutputs(f.LastOutputs, path.Key(1))
 	}
 	return facts, err

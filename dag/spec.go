@@ -38,6 +38,7 @@ type Param struct {
 	Description string    `yaml:"description" help:"What it means."`
 	Default     *string   `yaml:"default" help:"With no default, it is required."`
 	Enum        []string  `yaml:"enum" validate:"min=1,unique" help:"The values allowed."`
+	Separates   *bool     `yaml:"separates" help:"Whether each value has its own run.last_outputs, as a table does."`
 }
 
 // ParamType says which texts a parameter accepts, and what expressions see.

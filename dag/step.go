@@ -81,7 +81,7 @@ type Wait struct {
 	Until Template `yaml:"until" validate:"required" help:"A time."`
 	Event string   `yaml:"event" validate:"name" help:"An event."`
 	Key   Template `yaml:"key" help:"The key that the event must have."`
-	DAG   string   `yaml:"dag" validate:"name" help:"A DAG whose run for the same date must succeed."`
+	DAG   string   `yaml:"dag" validate:"name" help:"A DAG whose slots for this run must all have succeeded."`
 	File  Template `yaml:"file" validate:"required" help:"A file, folder or pattern that must exist, and have stopped changing."`
 
 	StableFor *Duration `yaml:"stable_for" help:"How long the file must have been unchanged. Default: 30s."`

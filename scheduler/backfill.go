@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"maps"
 	"math"
 	"slices"
 
@@ -48,25 +47,20 @@ func (s *Scheduler) PlanBackfill(r *store.Reader, version *catalog.Version, requ
 	if err != nil {
 		return nil, err
 	}
-	runsAt := map[int64][]model.Run{}
-	for _, run := range runs {
-		runsAt[run.ScheduledAt.Unix()] = append(runsAt[run.ScheduledAt.Unix()], run)
+	h, err := s.history(r, version.Name, runs, request.From, request.To, model.Time{})
+	if err != nil {
+		return nil, err
+	}
+	u, err := s.upstream(r, version.Name)
+	if err != nil {
+		return nil, err
 	}
 	cursors, err := r.Cursors(version.Name)
 	if err != nil {
 		return nil, err
 	}
 
-	forgotten, err := r.Forgotten(version.Name, request.From, request.To)
-	if err != nil {
-		return nil, err
-	}
-
-	telling := slices.Collect(maps.Keys(request.Params))
-	for _, trigger := range version.DAG.Schedule {
-		telling = slices.AppendSeq(telling, maps.Keys(trigger.Params))
-	}
-
+	past := newPast(u, h, request, r.Now)
 	plan := make([]BackfillSlot, len(slots))
 	for i, slot := range slots {
 		run := slot.Run(model.ByBackfill)
@@ -75,35 +69,13 @@ func (s *Scheduler) PlanBackfill(r *store.Reader, version *catalog.Version, requ
 		}
 		plan[i] = BackfillSlot{At: run.ScheduledAt, Date: run.Date, run: run}
 		stillToFire := func(c model.Cursor) bool { return !c.Next.IsZero() && !c.Next.After(slot.At) }
-		_, mayHaveSucceeded := slices.BinarySearch(forgotten, run.Date)
-		switch {
-		case slot.At.After(r.Now) || slices.ContainsFunc(cursors, stillToFire):
+		if slot.At.After(r.Now) || slices.ContainsFunc(cursors, stillToFire) {
 			plan[i].PassedOver = "it is not due yet"
-		case mayHaveSucceeded && len(runsAt[slot.At.Unix()]) == 0 && !request.Rerun:
-			plan[i].PassedOver = "retention has deleted a successful run of that date"
-		default:
-			plan[i].PassedOver = whyPassOver(runsAt[slot.At.Unix()], run.Params, telling, request)
+		} else {
+			plan[i].PassedOver = past.whyPassOver(u.need(slot), run.Params)
 		}
 	}
 	return plan, nil
-}
-
-// whyPassOver looks among the runs at a slot's time for one that does the same work: one that does not
-// differ in a telling parameter, which is one that the request or any of the triggers sets.
-func whyPassOver(runs []model.Run, wanted model.Params, telling []string, request BackfillRequest) string {
-	for _, run := range runs {
-		same := !slices.ContainsFunc(telling, func(name string) bool {
-			had, known := run.Params[name]
-			return known && had != wanted[name]
-		})
-		switch {
-		case same && !run.State.Ended():
-			return "run " + run.ID + " is " + string(run.State)
-		case same && run.State == model.Succeeded && !request.Rerun:
-			return "run " + run.ID + " has succeeded"
-		}
-	}
-	return ""
 }
 
 // StartBackfill queues the runs of a plan.

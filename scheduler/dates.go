@@ -50,25 +50,57 @@ func (s *Scheduler) slotsOfDates(r *store.Reader, spec *dag.Spec, from, to strin
 	if err != nil {
 		return nil, err
 	}
-	if len(timetables) == 0 {
-		timetables = []Timetable{daily}
-	}
+	return listSlots(orDaily(timetables), dates(from, to), limit), nil
+}
 
-	var slots []Slot
+func orDaily(timetables []Timetable) []Timetable {
+	if len(timetables) == 0 {
+		return []Timetable{daily}
+	}
+	return timetables
+}
+
+// A window is a stretch of time, without its start, as a trigger's zone has it.
+type window func(*time.Location) (after, through time.Time)
+
+func between(after, through time.Time) window {
+	return func(*time.Location) (time.Time, time.Time) { return after, through }
+}
+
+func dates(from, to string) window {
+	return func(zone *time.Location) (time.Time, time.Time) {
+		return justBefore(dag.Moment(from).In(zone)), dag.Moment(to).EndIn(zone)
+	}
+}
+
+// since leaves out what is before a time.
+func (w window) since(t time.Time) window {
+	return func(zone *time.Location) (time.Time, time.Time) {
+		after, through := w(zone)
+		return later(after, justBefore(t)), through
+	}
+}
+
+// listSlots gives the slots in a window, oldest first, and at most limit of each trigger.
+func listSlots(timetables []Timetable, w window, limit int) (slots []Slot) {
 	for _, t := range timetables {
-		at, ok := t.Next(justBefore(dag.Moment(from).In(t.Zone())))
+		after, through := w(t.Zone())
+		if !through.After(after) {
+			continue
+		}
+		at, ok := t.Next(after)
 		if !ok {
 			continue
 		}
 		slot := t.slot(at)
-		for n := 0; ok && n < limit && slot.Date() <= to; n++ {
+		for n := 0; ok && n < limit && !slot.At.After(through); n++ {
 			slots = append(slots, slot)
 			slot.From = slot.At
 			slot.At, ok = t.Next(slot.At)
 		}
 	}
 	slices.SortStableFunc(slots, func(a, b Slot) int { return a.At.Compare(b.At) })
-	return slots, nil
+	return slots
 }
 
 // slotNow is the slot of a run that is asked for outside the schedule: its interval starts at the last real one.
@@ -103,7 +135,11 @@ func (s *Scheduler) Trigger(tx *store.Tx, version *catalog.Version, date string,
 	if err := refuseIfFull(tx, version.DAG); err != nil {
 		return nil, err
 	}
-	return s.Enqueue(tx, version, run)
+	added, err := s.Enqueue(tx, version, run)
+	if err != nil || date == "" {
+		return added, err
+	}
+	return added, announce(tx, *added) // A wait for that date then names this run.
 }
 
 func (s *Scheduler) slotOf(r *store.Reader, spec *dag.Spec, date string) (Slot, error) {

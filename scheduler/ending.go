@@ -65,7 +65,7 @@ func closeRow(tx *store.Tx, run *model.Run, outcome model.Outcome) error {
 	if err := tx.Announce(model.RunTopic(run.ID)); err != nil {
 		return err
 	}
-	return tx.Announce(model.DateTopic(run.DAG, run.Date))
+	return announce(tx, *run)
 }
 
 // dropLine ends the runs of a backfill that have not been admitted, and come after the one with a Seq.
@@ -90,13 +90,13 @@ func (s *Scheduler) Reopen(tx *store.Tx, run model.Run, version *catalog.Version
 	run.Generation++
 	run.VersionID, run.Version = version.ID, version.Number
 	run.State, run.Reason = model.Queued, whyInLine(version.DAG, run)
-	run.CancelReason, run.CancelSent, run.Outputs = "", false, nil
+	run.CancelReason, run.CancelSent, run.Outputs, run.ParamSet = "", false, nil, ""
 	run.StartedAt, run.EndedAt = model.Time{}, model.Time{}
 	if run.Cause == model.ByCall {
 		run.Admitted, run.Reason = true, aboutToStart
 		tx.AfterCommit(s.startable.Ring)
 	}
-	if err := cmp.Or(tx.SaveRun(run), tx.RaiseQueueBound(run)); err != nil {
+	if err := cmp.Or(tx.SaveRun(run), tx.RaiseQueueBound(run), announce(tx, run)); err != nil {
 		return err
 	}
 	return s.admit(tx, run.DAG)

@@ -62,6 +62,9 @@ func (s *Scheduler) redefine(tx *store.Tx, next catalog.Live, since time.Time) e
 	if err := tx.Subscribe(next.Name, events); err != nil {
 		return err
 	}
+	if err := announceSchedule(tx, next.Name); err != nil {
+		return err
+	}
 	return s.admit(tx, next.Name) // The limit may have risen.
 }
 
@@ -129,7 +132,7 @@ func (s *Scheduler) CalendarChanged(tx *store.Tx, user *dag.Spec, name string) e
 			return err
 		}
 	}
-	return nil
+	return announceSchedule(tx, user.Name)
 }
 
 // followCalendar starts no run for a slot that the new calendar puts in the past, but records it:

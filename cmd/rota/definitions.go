@@ -24,6 +24,7 @@ func applyCommand() *cobra.Command {
 		if err = cmp.Or(err, reportFaults(faults)); err != nil {
 			return err
 		}
+		printWarnings(files)
 		applied, err := apply(ctx, api, request, files)
 		if err != nil {
 			return err

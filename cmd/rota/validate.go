@@ -23,6 +23,7 @@ func validateCommand() *cobra.Command {
 			return err
 		}
 		faults = append(faults, checkLocally(files)...)
+		printWarnings(files)
 		if *asJSON {
 			if err := present(true, append(dag.Faults{}, faults...), nil); err != nil || len(faults) == 0 {
 				return err
@@ -35,6 +36,14 @@ func validateCommand() *cobra.Command {
 		return reportFaults(faults)
 	}
 	return command
+}
+
+func printWarnings(files []localFile) {
+	for _, file := range files {
+		for _, warning := range file.Warnings() {
+			say("%s", warning.Error())
+		}
+	}
 }
 
 func schemaCommand() *cobra.Command {

@@ -2,8 +2,8 @@ description: Load the orders that are new since the last run into a warehouse, a
 owner: data-eng
 tags: [example, etl]
 params:
-  db: {default: "sqlite:warehouse.db", description: "The warehouse. For a real one, use a secret in place of this parameter."}
-  orders: data/orders.csv
+  db: {default: "sqlite:warehouse.db", separates: true, description: "The warehouse. For a real one, use a secret in place of this parameter."}
+  orders: {default: data/orders.csv, separates: false} # Whichever file they come from, the orders share one watermark.
 schedule: {cron: "0 2 * * *", timezone: Europe/Paris}
 defaults: {timeout: 30m}
 

@@ -75,6 +75,18 @@ func (c *Catalog) Live(r *store.Reader, kind dag.Kind, name string) (Live, error
 	return Live{version, row}, err
 }
 
+// Newest reads the last version of a definition, even one that has been deleted.
+func (c *Catalog) Newest(r *store.Reader, kind dag.Kind, name string) (*Version, error) {
+	row, found, err := r.Definition(string(kind), name)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, model.Refuse(model.ErrNotFound, "there is no %s named %q", Noun(kind), name)
+	}
+	return c.Version(r, row.VersionID)
+}
+
 // All reads the live version of every definition.
 func (c *Catalog) All(r *store.Reader) ([]Live, error) {
 	rows, err := r.Definitions()

@@ -8,6 +8,7 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/scheduler"
 )
 
 // WaitingForRun is the reason of a call step, up to the ID of the run that it called.
@@ -79,6 +80,7 @@ func (b *book) sameSlot(cause model.Cause) model.Run {
 	return model.Run{
 		Cause: cause, Parent: b.run.ID, StartedBy: b.run.StartedBy, RerunBy: b.run.RerunBy,
 		ScheduledAt: b.run.ScheduledAt, Date: b.run.Date, IntervalStart: b.run.IntervalStart, IntervalEnd: b.run.IntervalEnd,
+		ParentOverridden: len(scheduler.Overrides(b.spec, b.run)) > 0,
 	}
 }
 

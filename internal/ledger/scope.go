@@ -43,11 +43,9 @@ func (b *book) scope(reads dag.Reads, part *model.Part) (dag.Scope, error) {
 		scope.Event = json.RawMessage(event.Payload)
 	}
 	if reads.LastOutputs {
-		last, _, err := b.tx.LastSuccess(run.DAG, run.ScheduledAt)
-		if err != nil {
+		if err := b.loadLastOutputs(&scope.Run); err != nil {
 			return scope, err
 		}
-		scope.Run.LastOutputs = last.Outputs
 	}
 	return scope, nil
 }

@@ -80,10 +80,6 @@ func (b *book) until(template dag.Template, scope dag.Scope) (model.Time, error)
 	return model.At(at), nil
 }
 
-func waitingForDate(name, date string) string {
-	return fmt.Sprintf("waiting for a successful run of %s for %s", name, date)
-}
-
 // parkedTurn ends an attempt whose wait is over.
 func (b *book) parkedTurn(step *dag.Step, a *model.Attempt) (workflows.Turn, error) {
 	limit := step.Timeout
@@ -140,25 +136,4 @@ func (b *book) eventArrival(name, key string) (_ model.Outputs, arrived bool, er
 	outputs := model.Outputs{"payload": json.RawMessage(event.Payload)}
 	outputs.SetText("key", event.Key)
 	return outputs, arrived, err
-}
-
-func (b *book) runArrival(name string, a *model.Attempt) (_ model.Outputs, arrived bool, err error) {
-	runs, err := b.tx.RunsOfDates(name, b.run.Date, b.run.Date)
-	if err != nil {
-		return nil, false, err
-	}
-	for i := len(runs) - 1; i >= 0; i-- {
-		if runs[i].State == model.Succeeded {
-			return runs[i].Outputs, true, nil
-		}
-	}
-	// Retention may have deleted the run that succeeded, and its outputs with it.
-	if forgotten, err := b.tx.Forgotten(name, b.run.Date, b.run.Date); err != nil || len(forgotten) > 0 || len(runs) == 0 {
-		return nil, len(forgotten) > 0, err
-	}
-	reason := waitingForDate(name, b.run.Date)
-	if last := runs[len(runs)-1]; last.State.Ended() {
-		reason += fmt.Sprintf("; run %s %s", last.ID, last.State.Verb())
-	}
-	return nil, false, setWaiting(b.tx, a, reason)
 }

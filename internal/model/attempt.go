@@ -1,6 +1,10 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // Phase is where an attempt stands on its way to and from a worker.
 type Phase string
@@ -97,8 +101,20 @@ func Label(step string, part int) string {
 // EventTopic is announced when an event arrives, once with its key and once with none.
 func EventTopic(name, key string) string { return "event:" + name + ":" + key }
 
-// DateTopic is announced when a run of the DAG for the date ends.
+// DateTopic starts the topics that are announced when a run of the DAG for the date ends.
 func DateTopic(dag, date string) string { return "date:" + dag + ":" + date }
+
+// SlotTopic is a DateTopic that also says which slot is awaited.
+func SlotTopic(dag, date string, slot time.Time) string {
+	return DateTopic(dag, date) + ":" + Stamp(slot)
+}
+
+// SlotOfTopic gives the slot of a SlotTopic, and the zero time for a bare DateTopic.
+func SlotOfTopic(topic string) time.Time {
+	fields := strings.SplitN(topic, ":", 4)
+	slot, _ := time.Parse(time.RFC3339, fields[len(fields)-1])
+	return slot
+}
 
 // RunTopic is announced when the run ends.
 func RunTopic(id string) string { return RunTopicPrefix + id }

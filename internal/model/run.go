@@ -52,6 +52,10 @@ type Run struct {
 
 	Params  Params  `db:"params" json:"params,omitempty"`
 	Outputs Outputs `db:"outputs" json:"outputs,omitempty"`
+	// ParamSet is shared by the successful runs that hand each other run.last_outputs. It is empty until one is looked for.
+	ParamSet string `db:"param_set" json:"-"`
+	// ParentOverridden says that its parent's parameters were overridden by hand, and so may its own be.
+	ParentOverridden bool `db:"parent_overridden" json:"-"`
 
 	Priority     int    `db:"priority" json:"-"`
 	Admitted     bool   `db:"admitted" json:"-"` // It counts against the DAG's limit, and may be started.

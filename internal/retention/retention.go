@@ -2,13 +2,17 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"strconv"
 	"time"
 
+	"github.com/rota/rota/internal/catalog"
+	"github.com/rota/rota/internal/lastoutputs"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/scheduler"
 )
 
 // Default is how long a run is kept after it has ended.
@@ -28,7 +32,9 @@ const (
 
 // Sweeper deletes what has expired.
 type Sweeper struct {
-	Store *store.Store
+	Store     *store.Store
+	Catalog   *catalog.Catalog
+	Scheduler *scheduler.Scheduler
 	// Keep applies to DAGs that set no retention of their own. With 0, their runs stay for ever.
 	Keep time.Duration
 	Log  *slog.Logger
@@ -91,12 +97,12 @@ func (s Sweeper) sweep(ctx context.Context, dag string, before model.Time) error
 	// Most DAGs have nothing to delete, and finding that out needs no turn at writing.
 	runs, err := expired(s.Store.Read(ctx), dag, before)
 	for more := len(runs) > 0; more && err == nil; {
-		more, err = store.Get(ctx, s.Store, func(tx *store.Tx) (bool, error) { return deleteSome(tx, dag, before) })
+		more, err = store.Get(ctx, s.Store, func(tx *store.Tx) (bool, error) { return s.deleteSome(tx, dag, before) })
 	}
 	return err
 }
 
-// expired spares the DAG's last successful run, whose outputs the next run may read as its watermark.
+// expired spares the DAG's last successful run, whatever its parameters.
 func expired(r *store.Reader, dag string, before model.Time) ([]model.Run, error) {
 	last, _, err := r.LastSuccess(dag, model.At(r.Now))
 	if err != nil {
@@ -106,7 +112,11 @@ func expired(r *store.Reader, dag string, before model.Time) ([]model.Run, error
 }
 
 // deleteSome reports whether there may be more.
-func deleteSome(tx *store.Tx, dag string, before model.Time) (bool, error) {
+func (s Sweeper) deleteSome(tx *store.Tx, dag string, before model.Time) (bool, error) {
+	// A run is spared as the last of its parameter set only once it is in that set.
+	if more, err := lastoutputs.AddSome(tx, s.Catalog, dag); more || err != nil {
+		return more, err
+	}
 	runs, err := expired(tx.Reader, dag, before)
 	if err != nil {
 		return false, err
@@ -117,7 +127,7 @@ func deleteSome(tx *store.Tx, dag string, before model.Time) (bool, error) {
 		if budget -= deleted; err != nil || budget == 0 {
 			return true, err
 		}
-		if err := tx.DeleteRun(run); err != nil {
+		if err := cmp.Or(s.Scheduler.NoteDeletion(tx, run), lastoutputs.NoteDeletion(tx, run), tx.DeleteRun(run)); err != nil {
 			return false, err
 		}
 	}

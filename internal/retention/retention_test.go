@@ -2,22 +2,33 @@ package retention
 
 import (
 	"errors"
+	"log/slog"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rota/rota/internal/catalog"
+	"github.com/rota/rota/internal/lastoutputs"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/scheduler"
 )
 
 const day = 24 * time.Hour
+
+const source = `
+params: {table: {default: a, separates: true}, file: {default: x, separates: false}}
+steps: {a: {run: x}}
+outputs: {mark: "${{ run.last_outputs.mark ?? 0 }}"}`
 
 type world struct {
 	t   *testing.T
 	now time.Time
 	Sweeper
+	versions map[string]int64
 }
 
 func setup(t *testing.T) *world {
@@ -25,11 +36,14 @@ func setup(t *testing.T) *world {
 	s, err := store.Open(t.Context(), store.Config{Path: filepath.Join(t.TempDir(), "rota.db"), Ephemeral: true, Now: func() time.Time { return w.now }})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
-	w.Sweeper = Sweeper{Store: s, Keep: Default}
+	definitions := catalog.New()
+	w.Sweeper = Sweeper{Store: s, Catalog: definitions, Scheduler: scheduler.New(s, definitions, slog.Default()), Keep: Default}
+	w.versions = map[string]int64{}
 	for name, keep := range map[string]time.Duration{"usual": 0, "brief": day} {
 		w.update(func(tx *store.Tx) error {
-			version := model.Version{Kind: "dag", Name: name, Retention: keep.Milliseconds()}
+			version := model.Version{Kind: "dag", Name: name, Retention: keep.Milliseconds(), File: name + ".yaml", Source: []byte(source)}
 			err := tx.AddVersion(&version)
+			w.versions[name] = version.ID
 			return errors.Join(err, tx.SaveDefinition(model.Definition{Kind: "dag", Name: name, VersionID: version.ID}))
 		})
 	}
@@ -43,6 +57,7 @@ func (w *world) update(fn func(*store.Tx) error) {
 
 // add makes a run that is known by its reason.
 func (w *world) add(run model.Run, entries int) string {
+	run.VersionID = w.versions[run.DAG]
 	if run.ScheduledAt, run.Date = model.At(w.now), w.now.Format(time.DateOnly); run.State.Ended() {
 		run.EndedAt = model.At(w.now)
 	}
@@ -86,9 +101,53 @@ func TestOldRunsGoButForThoseStillNeeded(t *testing.T) {
 	entries, _, err := r.Entries(long, store.EntryFilter{MaxBytes: 1000})
 	require.NoError(t, err)
 	require.Empty(t, entries)
-	forgotten, err := r.Forgotten("usual", "2000", "2100")
+	c, err := w.Scheduler.Complete(r, "usual", scheduler.Period{Date: "2027-01-01"}, time.Time{})
 	require.NoError(t, err)
-	require.Equal(t, []string{"2027-01-01"}, forgotten)
+	require.Contains(t, c.Lack, open)
+}
+
+func TestTheLastSuccessOfEachParameterSetStays(t *testing.T) {
+	w := setup(t)
+	succeed := func(table, file string) model.Run {
+		w.now = w.now.Add(time.Minute)
+		outputs := model.Outputs{}
+		outputs.SetText("mark", table+file)
+		id := w.add(model.Run{DAG: "usual", State: model.Succeeded, Reason: table + file, Params: model.Params{"table": table, "file": file}, Outputs: outputs}, 0)
+		run, err := w.Store.Read(t.Context()).Run(id)
+		require.NoError(t, err)
+		return run
+	}
+	find := func(run model.Run) (model.Outputs, error) {
+		return store.Get(t.Context(), w.Store, func(tx *store.Tx) (model.Outputs, error) { return lastoutputs.Find(tx, w.Catalog, run) })
+	}
+	first, second := succeed("a", "1"), succeed("a", "2")
+	succeed("a", "3")
+	last := succeed("a", "4")
+	for i := range 250 {
+		succeed("b", strconv.Itoa(i))
+	}
+	require.ElementsMatch(t, []string{"a4", "b249"}, w.pass(31*day))
+
+	outputs, err := find(last)
+	require.NoError(t, err)
+	require.Equal(t, "a3", model.Text(outputs["mark"]), "a retry of the last run starts where it did")
+	first.Cause, second.Cause = model.ByBackfill, model.ByBackfill
+	_, err = find(second)
+	require.ErrorContains(t, err, "retention has deleted the run before this slot")
+	outputs, err = find(first)
+	require.NoError(t, err)
+	require.Empty(t, outputs)
+}
+
+func TestACalledRunStaysWhileItsCallerCanBeRepaired(t *testing.T) {
+	w := setup(t)
+	for _, state := range []model.State{model.Failed, model.Succeeded} {
+		caller := w.add(model.Run{DAG: "usual", State: state, Reason: "caller"}, 0)
+		w.add(model.Run{DAG: "brief", State: model.Failed, Cause: model.ByCall, Parent: caller, Reason: "of " + string(state)}, 0)
+	}
+	require.ElementsMatch(t, []string{"caller", "caller", "of failed"}, w.pass(2*day))
+	w.pass(30 * day)
+	require.Equal(t, []string{"caller"}, w.pass(time.Second))
 }
 
 func TestAClockThatLeapsAheadDoesNotTakeTheHistory(t *testing.T) {

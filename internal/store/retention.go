@@ -9,12 +9,16 @@ func (r *Reader) Retentions() (map[string]int, error) {
 	return tally[string](r, `SELECT d.name, v.retention AS total FROM definitions d JOIN versions v ON v.id = d.version_id WHERE d.kind = 'dag'`)
 }
 
-// ExpiredRuns lists a DAG's oldest runs that are wholly before t, and that nothing open still looks at.
+// ExpiredRuns lists a DAG's oldest runs that are wholly before t. It spares the last success of each parameter set,
+// and a run that its parent may yet look at: until it ends or, since a retry repairs what it called, succeeds.
 func (r *Reader) ExpiredRuns(dag string, t model.Time, except string, limit int) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE dag = ? AND seq < ? AND ended_at < ? AND scheduled_at < ? AND id <> ?
-		AND NOT EXISTS (SELECT 1 FROM runs caller WHERE caller.id = runs.parent AND caller.ended_at IS NULL)
-		AND NOT EXISTS (SELECT 1 FROM deadlines WHERE run_id = runs.id)
-		ORDER BY seq LIMIT ?`, dag, t.UnixMicro(), t, t, except, limit)
+	return all[model.Run](r, `SELECT * FROM runs expired WHERE dag = ? AND seq < ? AND ended_at < ? AND scheduled_at < ? AND id <> ?
+		AND NOT EXISTS (SELECT 1 FROM runs caller WHERE caller.id = expired.parent
+			AND (caller.ended_at IS NULL OR expired.cause = 'call' AND caller.state <> 'succeeded'))
+		AND NOT EXISTS (SELECT 1 FROM deadlines WHERE run_id = expired.id)
+		AND (param_set = '' OR id <> (SELECT id FROM runs WHERE `+withOutputs+` AND dag = expired.dag AND param_set = expired.param_set
+			AND scheduled_at <= ? ORDER BY scheduled_at DESC, seq DESC LIMIT 1))
+		ORDER BY seq LIMIT ?`, dag, t.UnixMicro(), t, t, except, model.At(r.Now), limit)
 }
 
 // DeleteEntries deletes the start of a run's log, and returns how many entries that was.
@@ -24,7 +28,7 @@ func (tx *Tx) DeleteEntries(run string, most int) (int, error) {
 	return int(n), err
 }
 
-// DeleteRun deletes a run whose log is gone. That its slot succeeded is not wholly forgotten: see Forgotten.
+// DeleteRun deletes a run whose log is gone.
 func (tx *Tx) DeleteRun(run model.Run) error {
 	for _, table := range []string{"attempts", "parts", "steps"} {
 		if err := tx.exec(`DELETE FROM `+table+` WHERE run_id = ?`, run.ID); err != nil {
@@ -34,21 +38,10 @@ func (tx *Tx) DeleteRun(run model.Run) error {
 	if err := tx.exec(`DELETE FROM runs WHERE id = ?`, run.ID); err != nil {
 		return err
 	}
-	if run.Backfill != "" {
-		err := tx.exec(`DELETE FROM backfills WHERE id = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE backfill <> '' AND backfill = ?)`, run.Backfill, run.Backfill)
-		if err != nil {
-			return err
-		}
-	}
-	if run.State != model.Succeeded {
+	if run.Backfill == "" {
 		return nil
 	}
-	return tx.exec(`INSERT INTO forgotten (dag, date) VALUES (?, ?) ON CONFLICT DO NOTHING`, run.DAG, run.Date)
-}
-
-// Forgotten lists the dates, from one to another, for which a successful run of a DAG has been deleted.
-func (r *Reader) Forgotten(dag, from, to string) ([]string, error) {
-	return all[string](r, `SELECT date FROM forgotten WHERE dag = ? AND date >= ? AND date <= ? ORDER BY date`, dag, from, to)
+	return tx.exec(`DELETE FROM backfills WHERE id = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE backfill <> '' AND backfill = ?)`, run.Backfill, run.Backfill)
 }
 
 // DeleteEvents deletes the oldest events before t that came with no key, and that no run can still read.

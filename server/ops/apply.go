@@ -33,6 +33,8 @@ type ApplyRequest struct {
 type Applied struct {
 	Edits  []Edit     `json:"edits"`
 	Faults dag.Faults `json:"faults,omitempty"`
+
+	Warnings dag.Faults `json:"warnings,omitempty" doc:"What is valid, but will fail a run one day."`
 }
 
 // Edit is what becomes of one definition.
@@ -91,6 +93,9 @@ func (o Ops) Apply(ctx context.Context, request ApplyRequest) (Applied, error) {
 		var faults dag.Faults
 		definitions[i], faults = Parse(file.Path, []byte(file.Source))
 		applied.Faults = append(applied.Faults, faults...)
+		if definitions[i] != nil {
+			applied.Warnings = append(applied.Warnings, definitions[i].Warnings()...)
+		}
 	}
 	if len(applied.Faults) > 0 {
 		return applied, nil

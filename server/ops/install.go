@@ -45,6 +45,9 @@ func (s *Service) installOne(tx *store.Tx, p proposal, author string, fromFolder
 	if err := tx.Audit(author, action+" "+row.Kind, p.Name, version.String()); err != nil {
 		return err
 	}
+	for _, warning := range p.Warnings() {
+		tx.AfterCommit(func() { s.Ledger.Log.Warn(warning.Error(), "dag", p.Name) })
+	}
 	if p.Kind == dag.KindDAG {
 		return cmp.Or(tx.SetMentions(p.Name, mentionsOf(p.Definition)), s.Scheduler.Redefine(tx, catalog.Live{Version: version, Row: row}))
 	}

@@ -81,6 +81,8 @@ type Draft struct {
 	Faults dag.Faults  `json:"faults,omitempty"`
 	Shape  Shape       `json:"shape,omitzero"`
 	Next   []time.Time `json:"next,omitempty"`
+
+	Warnings dag.Faults `json:"warnings,omitempty"`
 }
 
 // Draft checks a file as Apply would, and previews its graph and its schedule. It takes no lock, so it can follow someone's typing.
@@ -92,7 +94,7 @@ func (o Ops) Draft(ctx context.Context, file File) (Draft, error) {
 	if len(faults) > 0 {
 		return Draft{Faults: faults}, nil
 	}
-	r, draft := o.s.Store.Read(ctx), Draft{Kind: definition.Kind, Name: definition.Name}
+	r, draft := o.s.Store.Read(ctx), Draft{Kind: definition.Kind, Name: definition.Name, Warnings: definition.Warnings()}
 	p := proposal{Definition: definition}
 	row, found, err := r.Definition(string(p.Kind), p.Name)
 	if p.row = row; found {
