@@ -76,6 +76,13 @@ func (s *Scheduler) fire(tx *store.Tx, ref triggerRef) error {
 // carryOut accounts for the slots that are due, and leaves a.cursor as it is then stored.
 func (s *Scheduler) carryOut(tx *store.Tx, a *armed, whyMissed string) error {
 	plan := a.timetable.Plan(a.cursor, tx.Now)
+	if len(plan.Fire) > 0 {
+		from, err := s.firstIntervalStart(tx.Reader, a, plan.Fire[0])
+		if err != nil {
+			return err
+		}
+		plan.Fire[0].From = from
+	}
 	a.cursor = plan.Cursor
 	if err := swap(tx, &a.cursor); err != nil {
 		return err

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/localpath"
 	"github.com/rota/rota/internal/filewait"
+	"github.com/rota/rota/internal/localpath"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )

@@ -64,6 +64,7 @@ func TestHotQueriesReadOnlyWhatTheyNeed(t *testing.T) {
 		"LastOfParamSet":    {func(tx *Tx) { drop(tx.LastOfParamSet("", "", now, "", 1)) }, "runs_of_param_set (dag=? AND param_set=? AND scheduled_at<?)"},
 		"AnyOfParamSets":    {func(tx *Tx) { drop2(tx.AnyOfParamSets("", "", now, "")) }, "runs_of_param_set (dag=? AND param_set>? AND param_set<?)"},
 		"ExpiredRuns":       {func(tx *Tx) { drop(tx.ExpiredRuns("", now, "", 1)) }, "runs_of_dag (|(id=?)|(run_id=?)|runs_of_param_set"},
+		"LastOfTrigger":     {func(tx *Tx) { drop2(tx.LastOfTrigger("", "")) }, "runs_slot"},
 		"RunsOfSlots":       {func(tx *Tx) { drop(tx.RunsOfSlots("", now, now)) }, "runs_by_time"},
 		"NewestRunsOfDate":  {func(tx *Tx) { drop(tx.NewestRunsOfDate("", "", 1)) }, "runs_of_date"},
 		"SuccessesAcross":   {func(tx *Tx) { drop(tx.SuccessesAcross("", now)) }, "runs_succeeded|following"},

@@ -9,6 +9,11 @@ func (r *Reader) RunsOfSlots(dag string, from, until model.Time) ([]model.Run, e
 	return all[model.Run](r, `SELECT * FROM runs WHERE generation > 0 AND dag = ? AND scheduled_at >= ? AND scheduled_at < ?`, dag, from, until)
 }
 
+// LastOfTrigger finds the row of a trigger's newest slot.
+func (r *Reader) LastOfTrigger(dag, triggerKey string) (model.Run, bool, error) {
+	return first[model.Run](r, `SELECT * FROM runs WHERE trigger_key <> '' AND dag = ? AND trigger_key = ? ORDER BY scheduled_at DESC LIMIT 1`, dag, triggerKey)
+}
+
 // NewestRunsOfDate lists a DAG's runs of a date: those that have been retried, and then the newest.
 func (r *Reader) NewestRunsOfDate(dag, date string, limit int) ([]model.Run, error) {
 	return all[model.Run](r, `SELECT * FROM runs WHERE dag = ? AND date = ? ORDER BY generation DESC, seq DESC LIMIT ?`, dag, date, limit)
