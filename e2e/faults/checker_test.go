@@ -73,6 +73,9 @@ func (t *trial) check() (broken []string) {
 	runs := map[string][]model.Run{}
 	figures := map[model.State]int{}
 	for _, run := range rotatest.JSON[[]model.Run](t.User, "runs", "--limit", "0") {
+		if !slices.Contains(t.jobs, run.DAG) {
+			continue
+		}
 		runs[run.DAG] = append(runs[run.DAG], run)
 		figures[run.State] += max(run.Slots, 1)
 	}

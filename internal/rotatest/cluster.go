@@ -40,14 +40,19 @@ func (s *Service) Start() {
 	})
 }
 
+func commandUnder(under []string, line ...string) *exec.Cmd {
+	line = slices.Concat(under, line)
+	return exec.Command(line[0], line[1:]...)
+}
+
 // StartTemporal starts the development server of Temporal's CLI, on a file.
-func StartTemporal(t testing.TB) *Service {
+func StartTemporal(t testing.TB, under ...string) *Service {
 	t.Helper()
 	program, file := Program(t, "temporal"), filepath.Join(t.TempDir(), "temporal.db")
 	s := &Service{t: t, Address: FreeAddress(t), ready: func(p *Process) bool { return strings.Contains(p.Output(), "Server:") }}
 	_, port, _ := net.SplitHostPort(s.Address)
 	s.command = func() *exec.Cmd {
-		command := exec.Command(program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", file,
+		command := commandUnder(under, program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", file,
 			"--sqlite-pragma", "journal_mode=WAL", "--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000")
 		command.Env = append(os.Environ(), "TEMPORAL_VERSION_CHECK_DISABLED=1")
 		return command
@@ -57,7 +62,7 @@ func StartTemporal(t testing.TB) *Service {
 }
 
 // StartPostgres starts a PostgreSQL server with one empty database.
-func StartPostgres(t testing.TB) *Service {
+func StartPostgres(t testing.TB, under ...string) *Service {
 	t.Helper()
 	initdb, err := exec.LookPath("initdb")
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); err != nil && len(debian) > 0 {
@@ -71,7 +76,7 @@ func StartPostgres(t testing.TB) *Service {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644))
 	owner := unprivileged(t, dir)
 	command := func(program string, args ...string) *exec.Cmd {
-		command := exec.Command(filepath.Join(filepath.Dir(initdb), program), args...)
+		command := commandUnder(under, filepath.Join(filepath.Dir(initdb), program), args...)
 		command.Dir, command.SysProcAttr = dir, owner
 		return command
 	}
@@ -112,7 +117,7 @@ type Cluster struct {
 // StartCluster starts servers all at once, with further arguments. The first has the user's own data folder.
 func (u *User) StartCluster(servers int, args ...string) *Cluster {
 	u.T.Helper()
-	c := &Cluster{Postgres: StartPostgres(u.T), Temporal: StartTemporal(u.T)}
+	c := &Cluster{Postgres: StartPostgres(u.T, u.under...), Temporal: StartTemporal(u.T, u.under...)}
 	u = u.With("ROTA_SECRETS_KEY=" + rand.Text())
 	var urls []string
 	for i := range servers {

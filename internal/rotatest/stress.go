@@ -5,17 +5,18 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
-// Under returns the user with a rota that runs under another program, given as the start of a command line.
+// Under returns the user with servers, workers and a cluster's services that run under another program, given as the start of a command line.
 func (u *User) Under(command string) *User {
 	u.T.Helper()
 	other := *u
-	other.Binary = filepath.Join(u.T.TempDir(), "rota")
+	other.Binary, other.under = filepath.Join(u.T.TempDir(), "rota"), strings.Fields(command)
 	script := fmt.Sprintf("#!/bin/sh\ncase $1 in serve|worker) exec %s '%s' \"$@\";; esac\nexec '%[2]s' \"$@\"\n", command, u.Binary)
 	require.NoError(u.T, os.WriteFile(other.Binary, []byte(script), 0o700))
 	return &other

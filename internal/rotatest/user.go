@@ -22,6 +22,8 @@ type User struct {
 	Binary string
 	// Stdin is what commands read.
 	Stdin string
+	// under starts the command line of each service of a cluster.
+	under []string
 }
 
 // NewUser returns a user with an empty folder, and none of the ROTA_ variables of whoever runs the tests.
