@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/worker"
 )
 
@@ -45,6 +46,7 @@ type Step struct {
 
 	recorder   worker.Recorder
 	checkpoint json.RawMessage
+	move       *model.Move
 }
 
 // Shard is the part of a sharded step that an attempt is to do.
@@ -68,7 +70,7 @@ func newStep(a worker.Attempt) *Step {
 		Env: a.Env, Dir: a.Dir,
 		Log:      slog.New(slog.NewTextHandler(a.Recorder, &slog.HandlerOptions{ReplaceAttr: withoutTime})),
 		Output:   a.Recorder,
-		recorder: a.Recorder, checkpoint: a.Checkpoint,
+		recorder: a.Recorder, checkpoint: a.Checkpoint, move: a.Move,
 	}
 }
 

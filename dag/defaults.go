@@ -18,7 +18,7 @@ var (
 
 // appliesTo lists the keys of a step that only some kinds have.
 var appliesTo = map[string][]StepKind{
-	"shell": {StepRun}, "with": {StepUses},
+	"shell": {StepRun}, "with": {StepUses}, "old_files": {StepUses},
 	"dir": onWorker, "env": onWorker, "group": onWorker, "route": onWorker, "pool": onWorker, "shards": onWorker,
 	"for_each": repeatable, "max_parallel": repeatable,
 	"retry": withAttempt, "timeout": withAttempt, "continue_on_error": withAttempt,
@@ -123,6 +123,7 @@ func (s *Step) fillDefaults() {
 	}
 	if slices.Contains(onWorker, s.Kind()) {
 		s.Group = cmp.Or(s.Group, LocalGroup)
+		s.routed = s.Route.Strategy != ""
 		s.Route.Strategy = cmp.Or(s.Route.Strategy, route.LeastLoaded)
 	}
 	if s.Shards != nil {

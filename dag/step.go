@@ -31,7 +31,8 @@ type Step struct {
 
 	Settings `yaml:",inline"`
 
-	reads func() Reads // Each item of a long list asks, so the answer is kept.
+	reads  func() Reads // Each item of a long list asks, so the answer is kept.
+	routed bool
 }
 
 // Settings are the keys of a step that the DAG's defaults can supply.
@@ -40,12 +41,19 @@ type Settings struct {
 	Dir             Template            `yaml:"dir" help:"The working folder."`
 	Env             map[string]Template `yaml:"env" help:"Environment variables."`
 	Group           string              `yaml:"group" validate:"omitempty,name" help:"The workers to use. Default: local, the server's own."`
-	Route           Route               `yaml:"route" help:"How a worker is chosen."`
+	Route           Route               `yaml:"route" help:"How a worker is chosen. Default: that of the steps that it needs, or else least_loaded."`
+	OldFiles        OldFiles            `yaml:"old_files" validate:"oneof=refuse allow" help:"What a built-in step does with a relative file that is older than the run, if steps before it ran on another worker. Default: refuse."`
 	Pool            string              `yaml:"pool" validate:"omitempty,name" help:"The pool to take a slot from."`
 	Retry           Retry               `yaml:"retry" help:"How often to try."`
 	Timeout         Duration            `yaml:"timeout" help:"The longest one attempt may take."`
 	ContinueOnError bool                `yaml:"continue_on_error" help:"Carry on if the step fails."`
 }
+
+// OldFiles says whether a step that could not follow its needs trusts a file that is older than its run.
+type OldFiles string
+
+// OldFilesAllow is for workers that share a folder, or that each have the file.
+const OldFilesAllow OldFiles = "allow"
 
 // Retry says how often a step is tried. Attempts is the total.
 type Retry struct {
@@ -124,6 +132,9 @@ func (s *Step) Kind() StepKind {
 	}
 	return StepRun
 }
+
+// HasRoute reports whether the file gives the step a route. A plain step with none follows its needs.
+func (s *Step) HasRoute() bool { return s.routed }
 
 // Fans reports whether the step runs in parts, by shards or for_each.
 func (s *Step) Fans() bool { return s.Shards != nil || !s.ForEach.IsZero() }

@@ -16,6 +16,9 @@ import (
 // openFile returns a way to read the file from its start. It stays open, so that every pass sees the same one.
 func (s *source) openFile(ctx context.Context) (restart func() (table.Reader, error), err error) {
 	from := s.in.From
+	if err := s.step.CheckFresh(from.File); err != nil {
+		return nil, err
+	}
 	file, err := os.Open(s.step.Path(from.File))
 	if err != nil {
 		return nil, err

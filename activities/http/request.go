@@ -42,7 +42,9 @@ func (in *input) request(ctx context.Context, step *activities.Step) (*http.Requ
 	}
 	request.Host = request.Header.Get("Host")
 	if in.BodyFile != "" {
-		err = attach(request, step.Path(in.BodyFile))
+		if err = step.CheckFresh(in.BodyFile); err == nil {
+			err = attach(request, step.Path(in.BodyFile))
+		}
 	}
 	return request, err
 }

@@ -94,6 +94,10 @@ func (b *book) attemptTurn(step *dag.Step, a *model.Attempt) (workflows.Turn, er
 
 func (b *book) makeReady(step *dag.Step, a *model.Attempt) error {
 	a.Phase, a.Reason, a.RouteKey = model.Ready, "", a.DAG+"/"+a.Step
+	a.Line, a.Turn = "", 0
+	if err := b.findUpstream(step, a); err != nil {
+		return err
+	}
 	if step.Route.Key != "" {
 		scope, _, err := b.attemptScope(step.Reads(), a)
 		if err == nil {

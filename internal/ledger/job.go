@@ -85,6 +85,9 @@ func (b *book) job(a *model.Attempt) (model.Job, error) {
 	if a.Group == dag.LocalGroup {
 		job.Folder = b.version.Dir()
 	}
+	if job.Move, err = b.move(step, a); err != nil {
+		return job, err
+	}
 	if job.Env, err = texts("env", step.Env, scope); err != nil {
 		return job, err
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -12,9 +13,6 @@ import (
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/scheduler/route"
 )
-
-// handOverDepth is how far down the line a freed place is offered at once. The sweep reaches the rest.
-const handOverDepth = 16
 
 // A placer gives ready attempts their workers. Loads are counted from attempts, so none can leak.
 type placer struct {
@@ -43,10 +41,10 @@ func (p *placer) place(a *model.Attempt) error {
 		}
 	}
 	if c.wait != "" {
-		return setWaiting(p.tx, a, c.wait)
+		return p.wait(a, c)
 	}
 	if len(c.among) > 1 {
-		if c.worker, err = p.takeTurns(a, c.among); err != nil {
+		if c.worker, err = p.applyRoute(a, c.among); err != nil {
 			return err
 		}
 	}
@@ -55,7 +53,24 @@ func (p *placer) place(a *model.Attempt) error {
 	}
 	p.loads[a.Group][c.worker]++
 	a.Phase, a.Worker, a.Reason, a.DueAt = model.Placed, c.worker, "on its way to worker "+c.worker, model.At(p.tx.Now)
-	return p.tx.SaveAttempt(*a)
+	if move := p.fleets[a.Group].describeMove(a); move != "" {
+		a.Reason = move
+		err = note(p.tx, *a)
+	}
+	return cmp.Or(err, p.tx.SaveAttempt(*a))
+}
+
+func (p *placer) wait(a *model.Attempt, c choice) error {
+	if c.line == a.Line {
+		return setWaiting(p.tx, a, c.wait)
+	}
+	if err := joinLine(p.tx, a, c.line); err != nil {
+		return err
+	}
+	if c.wait == a.Reason {
+		return p.tx.SaveAttempt(*a)
+	}
+	return setWaiting(p.tx, a, c.wait)
 }
 
 // stillWaits reports whether place would change nothing.
@@ -64,12 +79,14 @@ func (p *placer) stillWaits(a model.Attempt) (bool, error) {
 	if _, hopeless := asFailure(err); hopeless {
 		return false, nil
 	}
-	return c.wait == a.Reason, err
+	return c.wait == a.Reason && c.line == a.Line, err
 }
 
 // A choice is a worker or a reason to wait.
 type choice struct {
 	worker, wait string
+	// line is where to wait, if a freed place could end the wait.
+	line string
 	// unstaffed says that the wait is for want of any worker that could run it.
 	unstaffed bool
 	// among lists the candidates, if the step's route is to pick one.
@@ -85,23 +102,39 @@ func (p *placer) consider(a *model.Attempt) (choice, error) {
 		return choice{}, err
 	}
 	if pool != nil && pool.inUse >= pool.slots {
-		return choice{wait: fmt.Sprintf("pool %s is full (slots: %d)", a.Pool, pool.slots)}, nil
+		return choice{wait: fmt.Sprintf("pool %s is full (slots: %d)", a.Pool, pool.slots), line: poolLine(a.Pool)}, nil
 	}
 	workers, wait, err := p.candidates(a)
 	if wait != "" || err != nil {
 		return choice{wait: wait, unstaffed: true}, err
 	}
-	assigned := slices.IndexFunc(workers, func(w route.Worker) bool { return w.Name == a.Assigned && (w.Responsive || a.Tied) })
-	switch {
-	case assigned >= 0 && workers[assigned].Load < workers[assigned].Capacity:
-		return choice{worker: a.Assigned}, nil
-	case assigned >= 0:
-		return choice{wait: "its worker, " + a.Assigned + ", is full"}, nil
-	case a.Tied:
-		return choice{wait: "its worker, " + a.Assigned + ", is not taking steps"}, nil
+	return choose(a, p.fleets[a.Group], workers), nil
+}
+
+// choose picks among the candidates of a fleet: the worker that is the attempt's own, if it has one, and else by its route.
+func choose(a *model.Attempt, f fleet, workers []route.Worker) choice {
+	own, whose := "", ""
+	if m, follows := f.followed(a); follows {
+		if own, whose = m.Name, "worker "+m.Name+", which ran the steps before it,"; m.silent() {
+			return choice{wait: whose + " has not reported lately; it moves if that worker is lost"}
+		}
+	} else if a.Tied || slices.ContainsFunc(workers, func(w route.Worker) bool { return w.Name == a.Assigned && w.Responsive }) {
+		own, whose = a.Assigned, "its worker, "+a.Assigned+","
 	}
-	worker, wait := route.Choose(route.Request{Strategy: a.Strategy, Key: a.RouteKey}, workers)
-	return choice{worker: worker, wait: wait, among: workers}, nil
+	switch i := slices.IndexFunc(workers, func(w route.Worker) bool { return w.Name == own }); {
+	case i >= 0 && workers[i].Load < workers[i].Capacity:
+		return choice{worker: own}
+	case i >= 0:
+		return choice{wait: whose + " is full", line: workerLine(a, own)}
+	case own != "":
+		return choice{wait: whose + " is not taking steps"}
+	}
+	request := route.Request{Strategy: a.Strategy, Key: a.RouteKey}
+	worker, wait := route.Choose(request, workers)
+	if wait != "" {
+		return choice{wait: wait, line: workerLine(a, route.Insisted(request, workers))}
+	}
+	return choice{worker: worker, among: workers}
 }
 
 // pool returns nil if there is no limit: an open run's version may name a pool that has since been deleted.
@@ -158,8 +191,8 @@ func (p *placer) candidates(a *model.Attempt) (workers []route.Worker, wait stri
 	return workers, wait, err
 }
 
-// takeTurns applies the step's route in the light of where the step has gone before, and adds to that record.
-func (p *placer) takeTurns(a *model.Attempt, workers []route.Worker) (string, error) {
+// applyRoute applies the step's route in the light of where the step has gone before, and adds to that record.
+func (p *placer) applyRoute(a *model.Attempt, workers []route.Worker) (string, error) {
 	uses, err := p.tx.RouteUses(a.DAG, a.Step)
 	if err != nil {
 		return "", err
@@ -177,45 +210,18 @@ func (p *placer) takeTurns(a *model.Attempt, workers []route.Worker) (string, er
 }
 
 // offer tries to place an attempt that its workflow is not asking about, and tells the workflow if that moved it.
-func (p *placer) offer(a model.Attempt) (moved bool, err error) {
-	err = p.place(&a)
+func (p *placer) offer(a *model.Attempt) error {
+	waited := *a
+	err := p.place(a)
 	if _, hopeless := asFailure(err); hopeless { // Its workflow meets the same mistake when it asks.
-		a.Phase = model.Pending
-		err = p.tx.SaveAttempt(a)
+		a.Phase, a.Line = model.Pending, ""
+		err = p.tx.SaveAttempt(*a)
+	}
+	if err == nil && (a.Phase != model.Ready || a.Line != waited.Line) {
+		err = passTurn(p.tx, waited)
 	}
 	if err != nil || a.Phase == model.Ready {
-		return false, err
-	}
-	return true, p.tx.WakeAttempt(a)
-}
-
-// handOver gives the place that an attempt held to the next in line, before any newcomer can take it.
-func (l *Ledger) handOver(tx *store.Tx, freed model.Attempt) error {
-	if freed.Phase != model.Placed && freed.Phase != model.Claimed {
-		return nil
-	}
-	p := l.newPlacer(tx)
-	if freed.Pool != "" {
-		if err := p.offerDownLine(tx.ReadyInPool, freed.Pool); err != nil {
-			return err
-		}
-	}
-	return p.offerDownLine(tx.ReadyInGroup, freed.Group)
-}
-
-// offerDownLine stops at the first attempt that moves. Nearly always that is the line's first, so the rest are read only if it is not.
-func (p *placer) offerDownLine(read func(name string, limit int) ([]model.Attempt, error), name string) error {
-	line, err := read(name, 1)
-	if err != nil || len(line) == 0 {
 		return err
 	}
-	moved, err := p.offer(line[0])
-	if moved || err != nil {
-		return err
-	}
-	line, err = read(name, handOverDepth)
-	for i := 1; i < len(line) && !moved && err == nil; i++ {
-		moved, err = p.offer(line[i])
-	}
-	return err
+	return p.tx.WakeAttempt(*a)
 }

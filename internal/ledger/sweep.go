@@ -37,6 +37,7 @@ func (l *Ledger) placeWaiting(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	sortInTurns(ready)
 	// In pieces, so that a long line does not hold up other writers.
 	for piece := range slices.Chunk(ready, 200) {
 		if err := l.Store.Update(ctx, func(tx *store.Tx) error { return l.offerAll(tx, piece) }); err != nil {
@@ -60,7 +61,7 @@ func (l *Ledger) offerAll(tx *store.Tx, attempts []model.Attempt) error {
 		}
 		a, err := tx.Attempt(seen.ID)
 		if err == nil && a.Phase == model.Ready {
-			_, err = p.offer(a)
+			err = p.offer(&a)
 		}
 		if err != nil {
 			return err

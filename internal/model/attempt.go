@@ -46,8 +46,14 @@ type Attempt struct {
 	Strategy string `db:"strategy" json:"-"`
 	RouteKey string `db:"route_key" json:"-"`
 	Assigned string `db:"assigned" json:"-"`
-	Tied     bool   `db:"tied" json:"-"`  // No other worker than Assigned will do.
-	Avoid    string `db:"avoid" json:"-"` // The worker that just lost it, or did not take it.
+	Tied     bool   `db:"tied" json:"-"`     // No other worker than Assigned will do.
+	Avoid    string `db:"avoid" json:"-"`    // The worker that just lost it, or did not take it.
+	Upstream Names  `db:"upstream" json:"-"` // The workers that ran the steps before it, the one to follow first.
+
+	// While it is Ready: what it waits for, its place among the others that do, and the run whose turns it takes.
+	Line   string `db:"line" json:"-"`
+	Turn   int64  `db:"turn" json:"-"`
+	TurnOf string `db:"turn_of" json:"-"`
 
 	Worker    string `db:"worker" json:"worker,omitempty"`
 	Placement int    `db:"placement" json:"-"` // Raised by each revocation, which voids the task that is out.

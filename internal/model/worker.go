@@ -120,8 +120,15 @@ type Job struct {
 	Timeout        time.Duration     `json:"timeout"`
 	Term           time.Duration     `json:"term,omitempty" doc:"Of its first lease."`
 	Checkpoint     json.RawMessage   `json:"checkpoint,omitempty"`
+	Move           *Move             `json:"move,omitempty"`
 	Folder         string            `json:"folder,omitempty" doc:"What Dir is relative to, if not the worker's own folder."`
 	Secrets        []string          `json:"secrets,omitempty" doc:"The values to mask."`
+}
+
+// Move says that steps before a job's ran on other workers, so that a file from before its run may be the wrong one.
+type Move struct {
+	From     []string  `json:"from"`
+	RunBegan time.Time `json:"run_began"`
 }
 
 // Script is the input of ScriptHandler.

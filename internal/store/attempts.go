@@ -58,21 +58,9 @@ func (r *Reader) OpenAttempts(run string) ([]model.Attempt, error) {
 	return all[model.Attempt](r, `SELECT * FROM attempts WHERE phase <> 'over' AND run_id = ? ORDER BY id`, run)
 }
 
-const mostUrgentFirst = ` ORDER BY priority DESC, id`
-
-// ReadyAttempts lists all attempts that wait for a worker or a pool, most urgent first.
+// ReadyAttempts lists all attempts that wait for a worker or a pool, in no order.
 func (r *Reader) ReadyAttempts() ([]model.Attempt, error) {
-	return all[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'ready'`+mostUrgentFirst+` + 0`)
-}
-
-// ReadyInGroup is the head of ReadyAttempts for one group.
-func (r *Reader) ReadyInGroup(group string, limit int) ([]model.Attempt, error) {
-	return all[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'ready' AND worker_group = ?`+mostUrgentFirst+` LIMIT ?`, group, limit)
-}
-
-// ReadyInPool is the head of ReadyAttempts for one pool.
-func (r *Reader) ReadyInPool(pool string, limit int) ([]model.Attempt, error) {
-	return all[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'ready' AND pool <> '' AND pool = ?`+mostUrgentFirst+` LIMIT ?`, pool, limit)
+	return all[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'ready'`)
 }
 
 const busy = ` FROM attempts WHERE phase IN ('placed', 'claimed')`

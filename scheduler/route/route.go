@@ -99,6 +99,12 @@ func Choose(req Request, workers []Worker) (name, wait string) {
 	return pick(req, free).Name, ""
 }
 
+// Insisted returns the one worker that Choose waits for, or "" if any will do. There must be a worker.
+func Insisted(req Request, workers []Worker) string {
+	w, _ := pinned(req, candidates(workers))
+	return w.Name
+}
+
 // candidates returns a copy of the workers worth considering, sorted by name.
 func candidates(workers []Worker) []Worker {
 	pool := slices.Clone(workers)

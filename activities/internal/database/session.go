@@ -62,7 +62,9 @@ func Open(ctx context.Context, step *activities.Step, url string, purpose Purpos
 	case script.MySQL:
 		err = s.openMySQL(ctx, address)
 	case script.SQLite:
-		err = s.openSQLite(ctx, address, step.Path)
+		if err = step.CheckFresh(address.file); err == nil {
+			err = s.openSQLite(ctx, address, step.Path)
+		}
 	}
 	if err != nil {
 		s.Close()

@@ -1,0 +1,37 @@
+package store
+
+import "github.com/rota/rota/internal/model"
+
+// FirstInLines finds the head of the first line, in order of name, from one name up to but not including another.
+func (r *Reader) FirstInLines(from, before string) (model.Attempt, bool, error) {
+	return first[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'ready' AND line >= ? AND line < ?
+		ORDER BY line, priority DESC, turn, id LIMIT 1`, from, before)
+}
+
+// FirstOfRunInLine finds the next to go of the attempts that share one turn with this one. Plain steps go before shards and items.
+func (r *Reader) FirstOfRunInLine(a model.Attempt) (model.Attempt, bool, error) {
+	return first[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'ready' AND turn_of = ? AND line = ? AND priority = ?
+		ORDER BY turn, fanned, id LIMIT 1`, a.TurnOf, a.Line, a.Priority)
+}
+
+// lastBegun picks the attempt that began last of each part that a run still has. A retry forgets the parts that it runs afresh.
+const lastBegun = ` FROM parts p CROSS JOIN attempts a WHERE p.run_id = ? AND a.id = (SELECT MAX(id) FROM attempts
+	WHERE run_id = p.run_id AND step = p.step AND part = p.part AND started_at IS NOT NULL)`
+
+// Whereabouts is a worker on which a step ran, and the Upstream that it had there.
+type Whereabouts struct {
+	Worker   string      `db:"worker"`
+	Upstream model.Names `db:"upstream"`
+}
+
+// WhereStepRan lists the workers of a group on which the parts of a step last began, the latest first.
+func (r *Reader) WhereStepRan(run, step, group string) ([]Whereabouts, error) {
+	return all[Whereabouts](r, `SELECT a.worker, a.upstream`+lastBegun+` AND p.step = ? AND a.worker_group = ?
+		GROUP BY a.worker, a.upstream ORDER BY MAX(a.id) DESC`, run, step, group)
+}
+
+// WorkBegan is when the oldest of the work began that still counts for a run.
+func (r *Reader) WorkBegan(run string) (model.Time, error) {
+	began, _, err := first[model.Time](r, `SELECT MIN(a.started_at)`+lastBegun, run)
+	return began, err
+}
