@@ -6,6 +6,7 @@ package lastoutputs
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"time"
@@ -24,6 +25,7 @@ type index struct {
 	tx      *store.Tx
 	catalog *catalog.Catalog
 	live    *dag.Spec
+	rules   rules
 }
 
 // open returns the index of a DAG, even a deleted one, as its newest version divides it.
@@ -32,15 +34,15 @@ func open(tx *store.Tx, c *catalog.Catalog, name string) (index, error) {
 	if err != nil {
 		return index{}, err
 	}
-	x, rules := index{tx, c, version.DAG}, rulesOf(version.DAG)
 	stored, err := tx.ParamSetRules(name)
-	if err != nil || maps.Equal(stored, rules) {
+	x := index{tx, c, version.DAG, rulesOf(version.DAG, stored)}
+	switch {
+	case err != nil || maps.Equal(stored, x.rules):
 		return x, err
+	case splits(stored, x.rules): // Nothing says which of the new sets the deleted runs would be in.
+		return x, cmp.Or(tx.DropDeletedOutputs(name), tx.ChangeParamSetRules(name, x.rules, ""))
 	}
-	if splits(stored, x.live) { // Nothing says which of the new sets they would belong to.
-		err = tx.DropDeletedOutputs(name)
-	}
-	return x, cmp.Or(err, tx.ChangeParamSetRules(name, rules))
+	return x, tx.ChangeParamSetRules(name, x.rules, paramSet{}.key()) // The set of the defaults can only gain runs.
 }
 
 // Find gives nothing for the first run of a set. Where nothing would reset a watermark, it gives a model.ErrConflict.
@@ -124,6 +126,24 @@ func (x index) checkFirst(set paramSet, upTo model.Time, except string) error {
 		"Give the parameter %s %s, then retry the run", other.ID, remedies, dag.SeparatesChoices)
 }
 
+// AddAll puts in their sets, a few at a time, the runs that an upgrade has left in none.
+// Otherwise the first run of a new set would have to, and would hold up all other writes meanwhile.
+func AddAll(ctx context.Context, s *store.Store, c *catalog.Catalog) error {
+	r := s.Read(ctx)
+	definitions, err := r.Definitions()
+	for _, definition := range definitions {
+		if err != nil || definition.Kind != string(dag.KindDAG) {
+			continue
+		}
+		var runs []model.Run
+		runs, err = r.LastOfParamSet(definition.Name, "", model.At(r.Now), "", 1)
+		for more := len(runs) > 0; more && err == nil; {
+			more, err = store.Get(ctx, s, func(tx *store.Tx) (bool, error) { return AddSome(tx, c, definition.Name) })
+		}
+	}
+	return err
+}
+
 // AddSome puts some of a DAG's runs in their sets, and reports whether there may be more that have none.
 // It leaves alone a DAG that does not read its last outputs, which may have as many sets as runs.
 func AddSome(tx *store.Tx, c *catalog.Catalog, name string) (more bool, err error) {
@@ -157,7 +177,7 @@ func (x index) setOf(run model.Run) (paramSet, error) {
 	if err != nil {
 		return paramSet{}, err
 	}
-	return setOf(run.Params, own.DAG, x.live), nil
+	return setOf(run.Params, own.DAG, x.rules), nil
 }
 
 // NoteDeletion keeps the outputs of the newest deleted run of each set, for the run after it may yet be retried.

@@ -32,7 +32,7 @@ func setup(t *testing.T, params string) *world {
 
 func (w *world) define(params string) {
 	require.NoError(w.t, w.store.Update(w.t.Context(), func(tx *store.Tx) error {
-		version := model.Version{Kind: "dag", Name: "inc", File: "inc.yaml", Source: []byte("steps: {a: {run: x}}\nparams: " + params)}
+		version := model.Version{Kind: "dag", Name: "inc", File: "inc.yaml", Source: []byte("steps: {a: {run: x}}\noutputs: {mark: '${{ run.last_outputs.mark }}'}\nparams: " + params)}
 		err := tx.AddVersion(&version)
 		w.version = version.ID
 		return errors.Join(err, tx.SaveDefinition(model.Definition{Kind: "dag", Name: "inc", VersionID: version.ID}))
@@ -122,4 +122,14 @@ func TestALookupReadsNoFurtherBackThanItsAnswer(t *testing.T) {
 	require.Equal(t, 2*page+1, unread())
 	require.Equal(t, "rare", w.find(w.next(model.Params{"table": "rare"})))
 	require.Zero(t, unread())
+
+	w.define("{table: {default: a, separates: false}}")
+	require.Equal(t, "usual", w.find(w.next(model.Params{"table": "rare"})))
+	require.Zero(t, unread(), "the runs with the defaults have stayed in their set")
+	w.define("{table: {default: a, separates: true}}")
+	require.Equal(t, "usual", w.find(w.next(model.Params{"table": "a"})))
+	require.Equal(t, 2*page+1, unread())
+	require.NoError(t, AddAll(t.Context(), w.store, w.catalog))
+	require.Zero(t, unread())
+	require.Equal(t, "rare", w.find(w.next(model.Params{"table": "rare"})))
 }

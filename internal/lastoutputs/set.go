@@ -18,17 +18,39 @@ type paramSet struct {
 	separating, unsaid map[string]string
 }
 
-// setOf takes defaults from the run's own version, and `separates` from the live one where that says it.
-func setOf(params model.Params, own, live *dag.Spec) paramSet {
+// rules hold each parameter's `separates`, as "true" or "false".
+type rules = model.Params
+
+// rulesOf gives those of the live version. A parameter that it has dropped still means what it did.
+func rulesOf(live *dag.Spec, before rules) rules {
+	now := rules{}
+	maps.Copy(now, before)
+	for name, param := range live.Params {
+		if delete(now, name); param.Separates != nil {
+			now[name] = strconv.FormatBool(*param.Separates)
+		}
+	}
+	return now
+}
+
+// splits reports whether runs that shared a set under some rules may not under others.
+func splits(before, now rules) bool {
+	for name, separates := range before {
+		if separates == "false" && now[name] != "false" {
+			return true
+		}
+	}
+	return false
+}
+
+// setOf takes the defaults from the run's own version.
+func setOf(params model.Params, own *dag.Spec, separates rules) paramSet {
 	set := paramSet{map[string]string{}, map[string]string{}}
 	for name, value := range own.NonDefault(params) {
-		separates := live.Params[name].Separates
-		if separates == nil {
-			separates = own.Params[name].Separates
-		}
-		if separates == nil {
+		switch separates[name] {
+		case "":
 			set.unsaid[name] = value
-		} else if *separates {
+		case "true":
 			set.separating[name] = value
 		}
 	}
@@ -54,25 +76,4 @@ func (s paramSet) differences(other paramSet) []string {
 		b, inOther := other.unsaid[name]
 		return inOne && inOther && a == b
 	})
-}
-
-// rulesOf gives all that sets depend on in a live version.
-func rulesOf(live *dag.Spec) model.Params {
-	rules := model.Params{}
-	for name, param := range live.Params {
-		if param.Separates != nil {
-			rules[name] = strconv.FormatBool(*param.Separates)
-		}
-	}
-	return rules
-}
-
-// splits reports whether runs that shared a set under the old rules may not under those of the live version.
-func splits(old model.Params, live *dag.Spec) bool {
-	for name, separates := range old {
-		if now := live.Params[name].Separates; separates == "false" && now != nil && *now {
-			return true
-		}
-	}
-	return false
 }

@@ -42,6 +42,9 @@ type Sweeper struct {
 
 // Run makes passes until ctx ends.
 func (s Sweeper) Run(ctx context.Context) {
+	if err := lastoutputs.AddAll(ctx, s.Store, s.Catalog); err != nil && ctx.Err() == nil {
+		s.Log.Error("cannot sort old runs by their parameters; that will be done as they are needed", "error", err)
+	}
 	for last, wait := time.Now(), pause; ; {
 		select {
 		case <-ctx.Done():
