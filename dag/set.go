@@ -2,6 +2,7 @@ package dag
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -120,19 +121,65 @@ func (s *set) checkUse(r *report, u use) {
 	if !u.starts {
 		return
 	}
+	for _, m := range u.misfits(target.DAG) {
+		switch {
+		case m.given.absent:
+			r.fault(u.at, "the DAG %q requires the parameter %q: set it in params", u.Name, m.name)
+		case m.err == nil:
+			r.faultKey(m.given, "the DAG %q has no parameter %s%s", u.Name, quote(m.name), r.hint(m.name, maps.Keys(target.DAG.Params)))
+		default:
+			r.fault(m.given, "for the DAG %q, %v", u.Name, m.err)
+		}
+	}
+}
+
+// CheckStarter finds where this DAG's parameters do not fit a DAG that has it as a child or calls it.
+// The faults are in this DAG's file: CheckSet finds the same in the starter's.
+func (d *Definition) CheckStarter(starter *Definition) (faults Faults) {
+	for _, u := range starter.uses() {
+		if !u.starts || u.Reference != (Reference{d.Kind, d.Name}) {
+			continue
+		}
+		for _, m := range u.misfits(d.DAG) {
+			var problem string
+			switch {
+			case m.given.absent:
+				problem = fmt.Sprintf("without the parameter %s: give that a default, or change both together", quote(m.name))
+			case m.err == nil:
+				problem = fmt.Sprintf("with the parameter %s: keep that, or change both together", quote(m.name))
+			default:
+				problem = fmt.Sprintf("with a value that no longer fits: %v", m.err)
+			}
+			if fault := d.Fault("params."+m.name, fmt.Sprintf("the DAG %q starts this one %s", starter.Name, problem)); !slices.Contains(faults, fault) {
+				faults = append(faults, fault)
+			}
+		}
+	}
+	return faults
+}
+
+// A misfit is a parameter that a use leaves out, or gives and the DAG lacks, or gives with a value that has an error.
+type misfit struct {
+	name  string
+	given place
+	err   error
+}
+
+func (u use) misfits(target *Spec) (misfits []misfit) {
 	for _, given := range u.params.children() {
 		name := given.key.text
-		if param, ok := target.DAG.Params[name]; !ok {
-			r.faultKey(given, "the DAG %q has no parameter %s%s", u.Name, quote(name), r.hint(name, maps.Keys(target.DAG.Params)))
+		if param, ok := target.Params[name]; !ok {
+			misfits = append(misfits, misfit{name, given, nil})
 		} else if _, err := param.resolve(name, given.value.text); err != nil && Template(given.value.text).IsLiteral() {
-			r.fault(given, "for the DAG %q, %v", u.Name, err)
+			misfits = append(misfits, misfit{name, given, err})
 		}
 	}
-	for _, name := range target.DAG.required() {
-		if u.params.at(name).absent {
-			r.fault(u.at, "the DAG %q requires the parameter %q: set it in params", u.Name, name)
+	for _, name := range target.required() {
+		if given := u.params.at(name); given.absent {
+			misfits = append(misfits, misfit{name, given, nil})
 		}
 	}
+	return misfits
 }
 
 func (s *set) checkCycles(checked []*Definition) {

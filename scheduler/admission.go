@@ -16,6 +16,8 @@ const (
 	backfillHandicap = 4 * maxPriority
 )
 
+func priorityOf(spec *dag.Spec) int { return min(max(spec.Priority, -maxPriority), maxPriority) }
+
 // Enqueue adds a run of a DAG, and applies the overlap policy.
 // It returns nil if the run's trigger already has one for the slot.
 func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Run) (*model.Run, error) {
@@ -34,7 +36,7 @@ func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Ru
 	}
 
 	run.State, run.Reason = model.Queued, whyInLine(spec, run)
-	run.Priority = min(max(spec.Priority, -maxPriority), maxPriority)
+	run.Priority = priorityOf(spec)
 	if run.Cause == model.ByBackfill {
 		run.Priority -= backfillHandicap
 	}
@@ -109,6 +111,9 @@ func (s *Scheduler) admit(tx *store.Tx, name string) error {
 	row, _, err := tx.Definition(string(dag.KindDAG), name)
 	if err != nil {
 		return err
+	}
+	if row.Awaited { // Their scripts are likely to have vanished too.
+		return tx.ExplainLines(name, WhyAwaited(row))
 	}
 	version, err := s.catalog.Version(tx.Reader, row.VersionID) // Also of a deleted DAG, whose open runs finish.
 	if err != nil {

@@ -32,7 +32,7 @@ func (s *Scheduler) deliver(tx *store.Tx, event model.Event, by string) error {
 		return err
 	}
 	for _, name := range names {
-		live, err := s.catalog.Live(tx.Reader, dag.KindDAG, name)
+		live, err := s.catalog.LiveOrAwaited(tx.Reader, dag.KindDAG, name)
 		if err == nil {
 			err = refuseIfFull(tx, live.DAG)
 		}
@@ -57,12 +57,14 @@ func (s *Scheduler) deliver(tx *store.Tx, event model.Event, by string) error {
 func (s *Scheduler) Offer(tx *store.Tx, live catalog.Live, run model.Run, params map[string]string) (err error) {
 	run.Params, err = live.DAG.ResolveParams(params)
 	switch {
-	case live.Row.Deleted:
+	case live.Row.Deleted && !live.Row.Awaited:
 		_, err = s.Record(tx, live.Version, run, model.Skipped, "the DAG had been deleted")
 	case err != nil:
 		_, err = s.Record(tx, live.Version, run, model.Failed, err.Error())
 	case live.Row.Paused:
 		_, err = s.Record(tx, live.Version, run, model.Skipped, "the DAG was paused")
+	case live.Row.Awaited:
+		err = s.queueForReturn(tx, live, run)
 	default:
 		_, err = s.Enqueue(tx, live.Version, run)
 	}

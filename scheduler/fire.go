@@ -26,6 +26,10 @@ func (s *Scheduler) readArmed(tx *store.Tx, ref triggerRef) (*armed, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	return s.armedOf(tx, live, ref)
+}
+
+func (s *Scheduler) armedOf(tx *store.Tx, live catalog.Live, ref triggerRef) (*armed, error) {
 	cursor, _, err := tx.Cursor(ref.dag, ref.key)
 	if err != nil || !cursor.Active {
 		return nil, err
@@ -44,14 +48,7 @@ func (s *Scheduler) timetable(r *store.Reader, trigger dag.Trigger, anchor time.
 		return NewTimetable(trigger, nil, anchor), nil
 	}
 	// A deleted calendar will do: its last users must still be able to stop, and their runs to end.
-	row, found, err := r.Definition(string(dag.KindCalendar), trigger.Calendar)
-	if err == nil && !found {
-		err = model.Refuse(model.ErrNotFound, "there is no calendar named %q", trigger.Calendar)
-	}
-	if err != nil {
-		return Timetable{}, err
-	}
-	version, err := s.catalog.Version(r, row.VersionID)
+	version, err := s.catalog.Newest(r, dag.KindCalendar, trigger.Calendar)
 	if err != nil {
 		return Timetable{}, err
 	}
@@ -61,10 +58,17 @@ func (s *Scheduler) timetable(r *store.Reader, trigger dag.Trigger, anchor time.
 // fire moves a cursor and inserts its runs in one transaction: a crash leaves both or neither.
 func (s *Scheduler) fire(tx *store.Tx, ref triggerRef) error {
 	a, err := s.readArmed(tx, ref)
-	if a == nil || err != nil || a.cursor.Next.IsZero() || a.cursor.Next.After(tx.Now) {
+	if a == nil || err != nil {
 		return err
 	}
-	if err := s.carryOut(tx, a, misfireReason(a.timetable.Trigger)); err != nil {
+	return s.fireDue(tx, a, "Rota was down or stalled at the time")
+}
+
+func (s *Scheduler) fireDue(tx *store.Tx, a *armed, whyLate string) error {
+	if a.cursor.Next.IsZero() || a.cursor.Next.After(tx.Now) {
+		return nil
+	}
+	if err := s.carryOut(tx, a, misfireReason(a.timetable.Trigger, whyLate)); err != nil {
 		return err
 	}
 	if a.timetable.Delay > 0 {

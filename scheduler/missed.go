@@ -67,8 +67,8 @@ func takeBack(tx *store.Tx, t Timetable, records []model.Run) (err error) {
 	return nil
 }
 
-func misfireReason(trigger dag.Trigger) string {
-	const late = "Rota was down or stalled at the time; "
+func misfireReason(trigger dag.Trigger, whyLate string) string {
+	late := whyLate + "; "
 	switch trigger.Misfire {
 	case dag.MisfireOnce:
 		return late + "one catch-up run covers the gap (misfire: once)"

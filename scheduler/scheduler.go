@@ -46,6 +46,9 @@ func (s *Scheduler) Run(ctx context.Context) {
 	ticking.Go(func() {
 		loop.Loop{Doing: "fire schedules", Every: time.Minute, Bell: newSecond, Log: s.log}.Run(ctx, s.Tick)
 	})
+	ticking.Go(func() {
+		loop.Loop{Doing: "give up on vanished files", Every: time.Second, Log: s.log}.Run(ctx, s.giveUpOverdue)
+	})
 	for {
 		select {
 		case <-ctx.Done():

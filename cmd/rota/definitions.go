@@ -16,8 +16,17 @@ import (
 
 func applyCommand() *cobra.Command {
 	var request ops.ApplyRequest
-	command := &cobra.Command{Use: "apply PATH...", Short: "Add or change definitions: all of them, or none", Args: cobra.MinimumNArgs(1)}
-	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "only show what would change")
+	command := &cobra.Command{
+		Use: "apply PATH...", Short: "Add or change definitions: all of them, or none", Args: cobra.MinimumNArgs(1),
+		Long: "Adds or changes definitions: all of them, or none. A folder is a source: its git remote and its path in the repository,\n" +
+			"or else this host and its absolute path. If a definition from the same source is no longer there, give --prune or --keep.",
+	}
+	flags := command.Flags()
+	flags.BoolVar(&request.DryRun, "dry-run", false, "only show what would change")
+	flags.BoolVar(&request.Prune, "prune", false, "delete the definitions that the source no longer has")
+	flags.BoolVar(&request.Keep, "keep", false, "leave those definitions in force")
+	name := flags.String("source", "", "the name of the source, in place of the folder's git remote or path")
+	command.MarkFlagsMutuallyExclusive("prune", "keep")
 	asJSON := jsonFlag(command)
 	return withServer(command, nil, func(ctx context.Context, api *client.Client, paths []string) error {
 		files, faults, err := readFiles(paths...)
@@ -25,6 +34,9 @@ func applyCommand() *cobra.Command {
 			return err
 		}
 		printWarnings(files)
+		if err := addSources(ctx, &request, files, paths, *name); err != nil {
+			return err
+		}
 		applied, err := apply(ctx, api, request, files)
 		if err != nil {
 			return err
@@ -58,6 +70,9 @@ func printEdits(edits []ops.Edit, dryRun bool) {
 			action = "would be " + action
 		}
 		fmt.Printf("%s %s %s (version %d)\n", edit.Kind, edit.Name, action, edit.Version)
+		if edit.TakenFrom != "" {
+			say("%s came from another source, %s, and this file takes its place.", edit.Name, oneLine(edit.TakenFrom))
+		}
 		if edit.Action == ops.Changed || dryRun {
 			printDiff(edit.Diff)
 		}
@@ -102,9 +117,9 @@ func definitionsCommand() *cobra.Command {
 			return err
 		}
 		return present(*asJSON, listings, func() {
-			rows := newTable("NAME", "VERSION", "FILE", "DESCRIPTION")
+			rows := newTable("NAME", "VERSION", "FILE", "SOURCE", "DESCRIPTION")
 			for _, listing := range listings {
-				rows.add(listing.Name, fmt.Sprint(listing.Version), oneLine(listing.File), oneLine(listing.Description))
+				rows.add(listing.Name, fmt.Sprint(listing.Version), oneLine(listing.File), orDash(oneLine(listing.AppliedFrom)), oneLine(listing.Description))
 			}
 			rows.printOr("There are none.")
 		})

@@ -22,6 +22,7 @@ import (
 type localFile struct {
 	*dag.Definition
 	source []byte
+	from   string // The source of its folder, for an apply.
 }
 
 // forServer gives the file an absolute path, which is where its scripts will start.
@@ -31,7 +32,7 @@ func (f localFile) forServer() (ops.File, error) {
 		return ops.File{}, err
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.source) // JSON carries only UTF-8.
-	return ops.File{Path: path, Source: string(text)}, err
+	return ops.File{Path: path, Source: string(text), From: f.from}, err
 }
 
 // readFiles parses the files named, and those in the folders named.
@@ -42,17 +43,18 @@ func readFiles(paths ...string) (files []localFile, faults dag.Faults, err error
 	} else if err != nil {
 		return nil, nil, err
 	}
-	if len(found) == 0 {
+	if len(found.Files) == 0 {
 		return nil, nil, fmt.Errorf("there is no .yaml or .yml file in %s", strings.Join(paths, ", "))
 	}
-	for _, path := range found {
+	for _, path := range found.Files {
 		source, err := dag.ReadFile(path)
 		if err != nil {
-			return nil, nil, err
+			faults = append(faults, dag.Fault{File: path, Line: 1, Column: 1, Message: err.Error()})
+			continue
 		}
 		definition, own := ops.Parse(path, source)
 		if faults = append(faults, own...); definition != nil {
-			files = append(files, localFile{definition, source})
+			files = append(files, localFile{Definition: definition, source: source})
 		}
 	}
 	return files, faults, nil

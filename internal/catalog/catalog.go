@@ -63,28 +63,39 @@ func (c *Catalog) Remember(row model.Version, definition *dag.Definition) *Versi
 }
 
 // Live reads a definition's live version. One that is deleted or unknown is a model.ErrNotFound.
+// A calendar, pool, group or channel still serves while its vanished file is awaited.
 func (c *Catalog) Live(r *store.Reader, kind dag.Kind, name string) (Live, error) {
+	live, err := c.LiveOrAwaited(r, kind, name)
+	if err == nil && live.Row.Awaited && kind == dag.KindDAG {
+		return Live{}, model.Refuse(model.ErrNotFound, "there is no DAG named %q: its file left the watched folder at %s", name, model.Stamp(live.Row.VanishedAt.Time))
+	}
+	return live, err
+}
+
+// LiveOrAwaited is Live that also finds a DAG whose vanished file is awaited.
+func (c *Catalog) LiveOrAwaited(r *store.Reader, kind dag.Kind, name string) (Live, error) {
+	live, err := c.Newest(r, kind, name)
+	if live.Row.Deleted && !live.Row.Awaited {
+		return Live{}, errUnknown(kind, name)
+	}
+	return live, err
+}
+
+// Newest is Live that also finds what is deleted.
+func (c *Catalog) Newest(r *store.Reader, kind dag.Kind, name string) (Live, error) {
 	row, found, err := r.Definition(string(kind), name)
 	if err != nil {
 		return Live{}, err
 	}
-	if !found || row.Deleted {
-		return Live{}, model.Refuse(model.ErrNotFound, "there is no %s named %q", Noun(kind), name)
+	if !found {
+		return Live{}, errUnknown(kind, name)
 	}
 	version, err := c.Version(r, row.VersionID)
 	return Live{version, row}, err
 }
 
-// Newest reads the last version of a definition, even one that has been deleted.
-func (c *Catalog) Newest(r *store.Reader, kind dag.Kind, name string) (*Version, error) {
-	row, found, err := r.Definition(string(kind), name)
-	if err != nil {
-		return nil, err
-	}
-	if !found {
-		return nil, model.Refuse(model.ErrNotFound, "there is no %s named %q", Noun(kind), name)
-	}
-	return c.Version(r, row.VersionID)
+func errUnknown(kind dag.Kind, name string) error {
+	return model.Refuse(model.ErrNotFound, "there is no %s named %q", Noun(kind), name)
 }
 
 // All reads the live version of every definition.

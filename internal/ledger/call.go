@@ -19,11 +19,15 @@ func (b *book) beginCall(call *dag.Call, a *model.Attempt, part model.Part, scop
 	if err != nil {
 		return "", err
 	}
-	live, err := b.Catalog.Live(b.tx.Reader, dag.KindDAG, call.DAG)
+	live, err := b.Catalog.LiveOrAwaited(b.tx.Reader, dag.KindDAG, call.DAG)
 	if errors.Is(err, model.ErrNotFound) {
 		return "", mistake{err}
 	} else if err != nil {
 		return "", err
+	}
+	if live.Row.Awaited {
+		a.Topic = model.ReturnTopic(call.DAG)
+		return scheduler.WhyAwaited(live.Row), nil
 	}
 	params, err := live.DAG.ResolveParams(given)
 	if err != nil {
@@ -86,6 +90,9 @@ func (b *book) sameSlot(cause model.Cause) model.Run {
 
 // followCall ends the attempt once the called run has ended. A stop or a timeout cancels that run, and waits for it.
 func (b *book) followCall(a *model.Attempt, limit dag.Duration, overdue bool) error {
+	if strings.HasPrefix(a.Topic, model.ReturnTopicPrefix) {
+		return b.followReturn(a, limit, overdue)
+	}
 	id := strings.TrimPrefix(a.Topic, model.RunTopicPrefix)
 	if b.stopping() || overdue {
 		if err := b.Scheduler.Cancel(b.tx, id, "its caller, run "+b.run.ID+", stopped waiting for it"); err != nil {

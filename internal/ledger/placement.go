@@ -137,12 +137,12 @@ func choose(a *model.Attempt, f fleet, workers []route.Worker) choice {
 	return choice{worker: worker, among: workers}
 }
 
-// pool returns nil if there is no limit: an open run's version may name a pool that has since been deleted.
+// pool returns nil if there is no limit: `rota run` needs no pool's file. A deleted pool still limits the runs that are retried.
 func (p *placer) pool(name string) (*poolUse, error) {
 	if use, known := p.pools[name]; known || name == "" {
 		return use, nil
 	}
-	live, err := p.Catalog.Live(p.tx.Reader, dag.KindPool, name)
+	live, err := p.Catalog.Newest(p.tx.Reader, dag.KindPool, name)
 	if errors.Is(err, model.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {

@@ -8,6 +8,21 @@ type Definition struct {
 	Paused     bool   `db:"paused"`
 	FromFolder bool   `db:"from_folder"`
 	Deleted    bool   `db:"deleted"`
+	// AppliedFrom is the source, if it was applied with a folder.
+	AppliedFrom string `db:"applied_from"`
+
+	// VanishedAt is set if it is deleted because its file left the watched folder. For a while it is then Awaited.
+	VanishedAt Time `db:"vanished_at"`
+	Awaited    bool `db:"awaited"`
+}
+
+// Vanished reports whether the watched folder deleted it. Format 1 kept no time for that.
+func (d Definition) Vanished() bool { return d.Deleted && (d.FromFolder || !d.VanishedAt.IsZero()) }
+
+// Present returns the row as it is when not deleted.
+func (d Definition) Present() Definition {
+	d.Deleted, d.Awaited, d.VanishedAt = false, false, Time{}
+	return d
 }
 
 // Version is the text of a definition at one time. It never changes.
@@ -44,6 +59,8 @@ type Listing struct {
 	FromFolder  bool   `db:"from_folder" json:"from_folder" doc:"It is a file in the watched folder, and changes only there."`
 	Paused      bool   `db:"paused" json:"paused"`
 	Deleted     bool   `db:"deleted" json:"deleted,omitempty"`
+	Awaited     bool   `db:"awaited" json:"awaited,omitempty" doc:"Its file has vanished from the watched folder, and may still return as after an outage."`
+	AppliedFrom string `db:"applied_from" json:"applied_from,omitempty" doc:"The source, if it was applied with a folder."`
 }
 
 // Mention is something that a DAG names.
@@ -66,4 +83,6 @@ type Cursor struct {
 	Next       Time   `db:"next_at"`   // Zero if no slot is in sight.
 	Anchor     Time   `db:"anchor_at"` // The earliest slot, for triggers that count from a moment.
 	Fired      int    `db:"fired"`
+	// SuspendedNext holds Next while the DAG's file is away.
+	SuspendedNext Time `db:"suspended_next_at"`
 }

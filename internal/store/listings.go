@@ -8,7 +8,7 @@ import (
 
 var mentions = newTable[model.Mention]("mentions", "kind", "name", "dag")
 
-const selectListing = `SELECT d.kind, d.name, d.paused, d.from_folder, d.deleted,
+const selectListing = `SELECT d.kind, d.name, d.paused, d.from_folder, d.deleted, d.awaited, d.applied_from,
 	v.number, v.file, v.description, v.owner, v.tags, v.worker_groups, v.schedule
 	FROM definitions d JOIN versions v ON v.id = d.version_id`
 
@@ -30,6 +30,16 @@ func (r *Reader) Listing(kind, name string) (model.Listing, bool, error) {
 // FolderListings lists the live definitions that came from a watched folder.
 func (r *Reader) FolderListings() ([]model.Listing, error) {
 	return all[model.Listing](r, selectListing+` WHERE d.from_folder AND NOT d.deleted`)
+}
+
+// SourcedListings lists the live definitions that have a source.
+func (r *Reader) SourcedListings() ([]model.Listing, error) {
+	return all[model.Listing](r, selectListing+` WHERE d.applied_from <> '' AND NOT d.deleted ORDER BY d.kind, d.name`)
+}
+
+// OpenVersions lists one open run of each version that has any. Only its ID and VersionID are set.
+func (r *Reader) OpenVersions() ([]model.Run, error) {
+	return all[model.Run](r, `SELECT version_id, MIN(id) AS id FROM runs WHERE state IN ('queued', 'running') GROUP BY version_id ORDER BY 2`)
 }
 
 // ReleaseFolder lets the definitions that came from a watched folder be changed like any other.

@@ -28,7 +28,8 @@ func (r *Reader) ResumeOf(dag string) (model.Time, error) {
 	return resume.At, err
 }
 
-// DueResumes lists those whose time has come.
+// DueResumes lists those whose time has come. That of a vanished DAG waits for its return.
 func (r *Reader) DueResumes() ([]Resume, error) {
-	return all[Resume](r, `SELECT * FROM resumes WHERE resume_at <= ?`, model.At(r.Now))
+	return all[Resume](r, `SELECT * FROM resumes WHERE resume_at <= ?
+		AND NOT EXISTS (SELECT 1 FROM definitions WHERE kind = 'dag' AND name = resumes.dag AND deleted)`, model.At(r.Now))
 }

@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"net/http"
-	"regexp"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -43,8 +42,6 @@ func (v *visit) editExisting() error {
 	return v.openEditor(editorView{kindView: kind, Name: v.path("name"), Source: live.Source, Base: live.Version})
 }
 
-var nameLine = regexp.MustCompile(`(?m)^name:.*\n?`)
-
 func (v *visit) editNew() error {
 	kind, err := v.editableKind()
 	if err != nil {
@@ -56,7 +53,7 @@ func (v *visit) editNew() error {
 		if err != nil {
 			return err
 		}
-		view.Name, view.Source = original+"-copy", nameLine.ReplaceAllString(live.Source, "")
+		view.Name, view.Source = original+"-copy", ops.WithoutName(live.Source)
 	}
 	return v.openEditor(view)
 }

@@ -3,14 +3,18 @@ package folder
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
 	"log/slog"
 	"maps"
-	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
@@ -18,12 +22,8 @@ import (
 	"github.com/rota/rota/server/ops"
 )
 
-const (
-	// filesAtOnce bounds a transaction, and the parsed files in memory.
-	filesAtOnce = 500
-	// A file written this recently may change again without its time showing it.
-	clockGrain = 2 * time.Second
-)
+// A file changed this recently may change again without its times showing it.
+const clockGrain = 2 * time.Second
 
 // Folder is a watched folder.
 type Folder struct {
@@ -36,6 +36,7 @@ type Folder struct {
 
 	// Only Sync uses these.
 	files       map[string]*file // By path.
+	folders     []string         // The root, and all below it.
 	mayHaveLost bool             // Something may be in force that no file defines any more.
 
 	mu     sync.Mutex
@@ -49,7 +50,12 @@ type file struct {
 	faults  dag.Faults
 }
 
-type stamp struct{ size, modified int64 }
+// A stamp tells that a file has changed. A build can set the size and the time of modification, but not the rest.
+type stamp struct {
+	size              int64
+	device, inode     uint64
+	modified, changed unix.Timespec
+}
 
 // New returns the folder at an absolute path.
 func New(path string, service *ops.Service, log *slog.Logger) *Folder {
@@ -63,12 +69,15 @@ func (f *Folder) Faults() dag.Faults {
 	return f.faults
 }
 
-// Sync applies what has changed since it was last called. If the folder cannot be read, everything stays in force.
+// Sync applies what has changed since it was last called. If the folder is gone, so are its files.
+// What is there and cannot be read stays in force.
 func (f *Folder) Sync(ctx context.Context) error {
-	paths, err := dag.Find(f.path)
-	if err != nil {
+	found, err := dag.Find(f.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	paths := found.Files
+	f.folders = found.Folders
 	known := f.files
 	f.files = make(map[string]*file, len(paths))
 	var changed, refused []string
@@ -89,13 +98,17 @@ func (f *Folder) Sync(ctx context.Context) error {
 		f.files = known
 		return err
 	}
-	agreed, err := f.othersAgree(ctx)
-	if err != nil || !f.mayHaveLost && len(refused) == 0 {
+	view, err := f.view(ctx)
+	if err != nil {
+		return err
+	}
+	restored, err := f.service.RestoreAwaited(ctx, view.Wants)
+	if f.mayHaveLost = f.mayHaveLost || restored; err != nil || !f.mayHaveLost && len(refused) == 0 {
 		return err
 	}
 	kept := dag.Faults{{File: f.path, Line: 1, Column: 1, Message: "another server's folder defines other things, so nothing is deleted until they agree"}}
-	if agreed {
-		if kept, err = f.dropUnclaimed(ctx); err != nil {
+	if view.Agreed {
+		if kept, err = f.service.DropUnclaimed(ctx, view.Wants); err != nil {
 			return err
 		}
 	}
@@ -114,32 +127,35 @@ func (f *Folder) othersAgree(ctx context.Context) (bool, error) {
 		digest += uint64(crc32.ChecksumIEEE([]byte(string(file.defines.Kind) + "/" + file.defines.Name)))
 	}
 	return store.Get(ctx, f.service.Store, func(tx *store.Tx) (bool, error) {
-		return tx.ShareFolderView(f.Server, fmt.Sprint(digest), model.At(tx.Now.Add(5*f.lookEvery())))
+		return tx.ShareFolderView(f.Server, fmt.Sprint(digest), model.At(tx.Now.Add(10*f.lookEvery())))
 	})
 }
 
-// dropUnclaimed also keeps what a file here defines and another server has applied from a path of its own.
-func (f *Folder) dropUnclaimed(ctx context.Context) (dag.Faults, error) {
+// view also wants what a file here defines and another server has applied from a path of its own.
+func (f *Folder) view(ctx context.Context) (ops.FolderView, error) {
 	defined := make(map[dag.Reference]bool, len(f.files))
 	for _, file := range f.files {
 		defined[file.defines] = true
 	}
-	return f.service.DropUnclaimed(ctx, func(path string, reference dag.Reference) bool {
+	wants := func(path string, reference dag.Reference) bool {
 		return defined[reference] || f.claims(path, reference)
-	})
+	}
+	agreed, err := f.othersAgree(ctx)
+	return ops.FolderView{Claims: f.claims, Wants: wants, Agreed: agreed}, err
 }
 
 // stampOf returns zero for a file that must be read whatever was seen before.
 func stampOf(path string) stamp {
-	info, err := os.Stat(path)
-	if err != nil || time.Since(info.ModTime()).Abs() < clockGrain {
+	var info unix.Stat_t
+	recent := func(t unix.Timespec) bool { return time.Since(time.Unix(t.Unix())).Abs() < clockGrain }
+	if err := unix.Stat(path, &info); err != nil || recent(info.Mtim) || recent(info.Ctim) {
 		return stamp{}
 	}
-	return stamp{info.Size(), info.ModTime().UnixNano()}
+	return stamp{info.Size, uint64(info.Dev), info.Ino, info.Mtim, info.Ctim} //nolint:unconvert // Dev is narrower on macOS.
 }
 
 func (f *Folder) apply(ctx context.Context, paths []string) error {
-	for piece := range slices.Chunk(paths, filesAtOnce) {
+	for piece := range slices.Chunk(paths, ops.FilesAtOnce) {
 		if err := f.adopt(ctx, piece); err != nil {
 			return err
 		}
@@ -165,22 +181,33 @@ func (f *Folder) adopt(ctx context.Context, paths []string) error {
 		source, err := dag.ReadFile(path)
 		var definition *dag.Definition
 		if err != nil {
+			f.files[path].stamp = stamp{} // The error may pass.
 			f.files[path].faults = dag.Faults{{File: path, Line: 1, Column: 1, Message: err.Error()}}
 		} else if definition, f.files[path].faults = ops.Parse(path, source); definition != nil {
 			f.files[path].defines = dag.Reference{Kind: definition.Kind, Name: definition.Name}
 			parsed = append(parsed, ops.FolderFile{Definition: definition, Source: string(source)})
 		}
 	}
-	refused, err := f.service.AdoptFiles(ctx, parsed, f.claims)
+	if len(parsed) == 0 {
+		return nil
+	}
+	view, err := f.view(ctx)
+	if err != nil {
+		return err
+	}
+	refused, err := f.service.AdoptFiles(ctx, parsed, view)
 	for _, fault := range refused {
 		f.files[fault.File].faults = append(f.files[fault.File].faults, fault)
 	}
 	return err
 }
 
-// claims lets a file with faults keep whatever it last defined.
+// claims lets a file with faults keep whatever it last defined, and a folder that cannot be read all that was in it.
 func (f *Folder) claims(path string, defined dag.Reference) bool {
 	file, exists := f.files[path]
+	for ; !exists && len(path) > len(f.path); file, exists = f.files[path] {
+		path = filepath.Dir(path)
+	}
 	return exists && (file.defines == defined || file.defines == dag.Reference{} || len(file.faults) > 0)
 }
 

@@ -2,7 +2,6 @@ package folder
 
 import (
 	"context"
-	"io/fs"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -15,10 +14,10 @@ import (
 
 const (
 	// Editors and git take several steps to replace a file, so a change waits for quiet, though not for ever.
-	quietFor, longestWait = 250 * time.Millisecond, 2 * time.Second
+	quietFor, longestWait = 250 * time.Millisecond, 500 * time.Millisecond
 
 	// Looking now and then finds what sends no events, such as a network share. Large folders are looked at less often.
-	lookEvery, lookPerFile = 2 * time.Second, time.Millisecond
+	lookEvery, lookPerFile = time.Second, time.Millisecond
 )
 
 // Watch calls Sync whenever the folder changes, until ctx ends.
@@ -34,15 +33,18 @@ func (f *Folder) Watch(ctx context.Context) {
 	}
 	loop.Loop{Doing: "read the folder " + f.path, Every: f.lookEvery(), Bell: changed, Log: f.log}.Run(ctx, func(ctx context.Context) error {
 		touched.awaitQuiet(ctx)
-		if watcher != nil {
-			watchTree(watcher, f.path)
+		err := f.Sync(ctx)
+		for _, folder := range f.folders {
+			if watcher != nil {
+				_ = watcher.Add(folder) // What cannot be watched is still looked at.
+			}
 		}
-		return f.Sync(ctx)
+		return err
 	})
 }
 
 func (f *Folder) lookEvery() time.Duration {
-	return lookEvery + time.Duration(len(f.files))*lookPerFile
+	return lookEvery + time.Duration(len(f.files)+len(f.folders))*lookPerFile
 }
 
 // relay passes over the files that steps write beside their DAGs.
@@ -62,20 +64,6 @@ func relay(watcher *fsnotify.Watcher, touched *lastTouch, changed loop.Bell) {
 		touched.set()
 		changed.Ring()
 	}
-}
-
-// watchTree ignores errors: what cannot be watched is still looked at.
-func watchTree(watcher *fsnotify.Watcher, root string) {
-	_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return nil
-		}
-		if strings.HasPrefix(entry.Name(), ".") && filepath.Clean(path) != root {
-			return filepath.SkipDir
-		}
-		_ = watcher.Add(path)
-		return nil
-	})
 }
 
 type lastTouch struct{ at atomic.Pointer[time.Time] }

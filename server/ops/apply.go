@@ -1,16 +1,13 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )
@@ -21,12 +18,18 @@ type File struct {
 	Source string `json:"source"`
 	// Base is how two people who edit at once are kept from overwriting each other.
 	Base *int `json:"base,omitempty" doc:"Refuse the change unless this is still the live version. 0 means that there must be none."`
+	// From is the source of the file's own folder, so that an apply of any folder above it knows what it leaves behind.
+	From string `json:"from,omitempty" maxLength:"8192" doc:"The source that it comes from. It is recorded if it is, or lies below, one of sources."`
 }
 
 // ApplyRequest adds or changes definitions: all of them, or none.
 type ApplyRequest struct {
 	Files  []File `json:"files"`
 	DryRun bool   `json:"dry_run,omitempty"`
+
+	Sources []string `json:"sources,omitempty" doc:"The sources of which files is the whole content. One that ends in / includes those below it. Leaving a definition of theirs behind needs prune or keep."`
+	Prune   bool     `json:"prune,omitempty" doc:"Delete the definitions that the sources no longer have."`
+	Keep    bool     `json:"keep,omitempty" doc:"Leave those in force."`
 }
 
 // Applied is what an ApplyRequest did, or would do. If there are faults, it did nothing.
@@ -41,9 +44,11 @@ type Applied struct {
 type Edit struct {
 	Kind    dag.Kind `json:"kind"`
 	Name    string   `json:"name"`
-	Action  string   `json:"action" enum:"created,changed,unchanged"`
+	Action  string   `json:"action" enum:"created,changed,unchanged,deleted"`
 	Version int      `json:"version,omitempty"`
 	Diff    string   `json:"diff,omitempty"`
+	// Two sources that each have a report.yaml would otherwise replace each other's in silence.
+	TakenFrom string `json:"taken_from,omitempty" doc:"The other source that it came from until now."`
 }
 
 // The actions of an Edit.
@@ -51,6 +56,7 @@ const (
 	Created   = "created"
 	Changed   = "changed"
 	Unchanged = "unchanged"
+	Deleted   = "deleted"
 )
 
 // A proposal is a parsed file beside what is stored under its name.
@@ -59,6 +65,12 @@ type proposal struct {
 	source string
 	row    model.Definition
 	stored model.Version // Zero if the name is new.
+
+	appliedFrom string
+}
+
+func (p proposal) sameAsStored() bool {
+	return string(p.stored.Source) == p.source && p.stored.File == p.File
 }
 
 func (p proposal) live() bool { return p.stored.ID != 0 && !p.row.Deleted }
@@ -67,7 +79,7 @@ func (p proposal) action() string {
 	switch {
 	case !p.live():
 		return Created
-	case string(p.stored.Source) == p.source && p.stored.File == p.File:
+	case p.sameAsStored():
 		return Unchanged
 	}
 	return Changed
@@ -86,6 +98,9 @@ func propose(tx *store.Tx, definition *dag.Definition, source string) (proposal,
 func (o Ops) Apply(ctx context.Context, request ApplyRequest) (Applied, error) {
 	if err := o.Caller.Has(model.RoleEditor); err != nil {
 		return Applied{}, err
+	}
+	if request.Prune && request.Keep {
+		return Applied{}, model.Refuse(model.ErrInvalid, "prune and keep exclude each other")
 	}
 	applied := Applied{Edits: []Edit{}}
 	definitions := make([]*dag.Definition, len(request.Files))
@@ -109,15 +124,27 @@ func (o Ops) Apply(ctx context.Context, request ApplyRequest) (Applied, error) {
 			if err := o.mayApply(tx.Reader, proposals[i], file.Base); err != nil {
 				return err
 			}
+			proposals[i].appliedFrom = request.sourceToRecord(file, proposals[i])
 		}
-		if applied.Faults, err = o.s.checkStored(tx.Reader, definitions); err != nil || len(applied.Faults) > 0 {
+		pruned, err := o.toPrune(tx.Reader, request, definitions)
+		if err != nil {
+			return err
+		}
+		if applied.Faults, err = o.s.checkStored(tx.Reader, definitions, pruned...); err != nil || len(applied.Faults) > 0 {
 			return err
 		}
 		applied.Edits = describeEdits(proposals)
+		for _, l := range pruned {
+			applied.Edits = append(applied.Edits, Edit{Kind: dag.Kind(l.Kind), Name: l.Name, Action: Deleted, Version: l.Version})
+		}
 		if request.DryRun {
 			return nil
 		}
-		return o.s.install(tx, proposals, o.Caller.Name, false)
+		err = o.s.install(tx, proposals, o.Caller.Name, false)
+		for _, l := range pruned {
+			err = cmp.Or(err, o.s.remove(tx, dag.Kind(l.Kind), l.Name, o.Caller.Name))
+		}
+		return err
 	})
 	return applied, err
 }
@@ -126,6 +153,9 @@ func describeEdits(proposals []proposal) []Edit {
 	edits := make([]Edit, len(proposals))
 	for i, p := range proposals {
 		edits[i] = Edit{Kind: p.Kind, Name: p.Name, Action: p.action(), Version: p.stored.Number + 1}
+		if p.row.AppliedFrom != p.appliedFrom {
+			edits[i].TakenFrom = p.row.AppliedFrom
+		}
 		switch edits[i].Action {
 		case Unchanged:
 			edits[i].Version--
@@ -136,59 +166,4 @@ func describeEdits(proposals []proposal) []Edit {
 		}
 	}
 	return edits
-}
-
-// checkStored is CheckTogether against what the store holds.
-func (s *Service) checkStored(r *store.Reader, definitions []*dag.Definition) (faults dag.Faults, err error) {
-	faults = CheckTogether(definitions, func(kind dag.Kind, name string) *dag.Definition {
-		live, failure := s.Catalog.Live(r, kind, name)
-		if failure == nil {
-			return live.Definition
-		}
-		if !model.Refused(failure) {
-			err = failure
-		} else if s.Ledger.Alone {
-			return StandIn(kind, name)
-		}
-		return nil
-	}, s.checkTime(r))
-	return faults, err
-}
-
-// checkTime is when a new schedule must still have a slot to come. `rota run` fires none, so any will do.
-func (s *Service) checkTime(r *store.Reader) time.Time {
-	if s.Ledger.Alone {
-		return time.Unix(0, 0)
-	}
-	return r.Now
-}
-
-// Delete removes a definition. A DAG's history stays, and its open runs finish.
-func (o Ops) Delete(ctx context.Context, kind dag.Kind, name string) error {
-	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
-		listing, err := o.listing(tx.Reader, roleToEdit(kind), kind, name)
-		if err != nil {
-			return err
-		}
-		if listing.FromFolder && !listing.Deleted {
-			return errFromFolder(kind, name, listing.File)
-		}
-		users, err := tx.Mentioners(string(kind), name)
-		if err != nil {
-			return err
-		}
-		if users = slices.DeleteFunc(users, func(user string) bool { return kind == dag.KindDAG && user == name }); len(users) > 0 {
-			return model.Refuse(model.ErrConflict, "the %s %s is used by %s", catalog.Noun(kind), name, some(users))
-		}
-		return o.s.remove(tx, kind, name, o.Caller.Name)
-	})
-}
-
-// some names the first few of a list.
-func some(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -87,6 +87,10 @@ func referenceTo(definition *dag.Definition) dag.Reference {
 	return dag.Reference{Kind: definition.Kind, Name: definition.Name}
 }
 
+func referenceOf(l model.Listing) dag.Reference {
+	return dag.Reference{Kind: dag.Kind(l.Kind), Name: l.Name}
+}
+
 // groupsOf gives the groups that a definition belongs to: for a DAG, those that its steps run on.
 func groupsOf(definition *dag.Definition) (groups model.Names) {
 	if definition.Kind == dag.KindGroup {

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +15,9 @@ import (
 // folderAuthor is no valid name, so no user can pass for it.
 const folderAuthor = "(folder)"
 
+// FilesAtOnce bounds a transaction of the watched folder, and the parsed files in memory.
+const FilesAtOnce = 500
+
 // FolderFile is a parsed file of the watched folder.
 type FolderFile struct {
 	*dag.Definition
@@ -23,9 +27,17 @@ type FolderFile struct {
 // Claims reports whether a file of the watched folder defines something, or did before it was broken.
 type Claims func(path string, defined dag.Reference) bool
 
+// FolderView is what a server knows of the watched folder as a whole.
+type FolderView struct {
+	// Claims goes by the file that a definition came from. Wants also finds one that is now defined in another.
+	Claims, Wants Claims
+	// Agreed says that the folders of all other servers define the same things.
+	Agreed bool
+}
+
 // AdoptFiles puts files of the watched folder in force. Unlike Apply it leaves out only those with faults,
 // and returns these.
-func (s *Service) AdoptFiles(ctx context.Context, files []FolderFile, claims Claims) (dag.Faults, error) {
+func (s *Service) AdoptFiles(ctx context.Context, files []FolderFile, view FolderView) (dag.Faults, error) {
 	return store.Get(ctx, s.Store, func(tx *store.Tx) (refused dag.Faults, err error) {
 		var proposals []proposal
 		for _, file := range files {
@@ -33,11 +45,22 @@ func (s *Service) AdoptFiles(ctx context.Context, files []FolderFile, claims Cla
 			if err != nil {
 				return nil, err
 			}
-			if rival := rivalOf(p, claims); rival != "" {
+			if rival := rivalOf(p, view.Claims); rival != "" {
 				refused = append(refused, p.Fault("name", fmt.Sprintf("the %s %q %s", catalog.Noun(p.Kind), p.Name, rival)))
 			} else {
 				proposals = append(proposals, p)
 			}
+		}
+		unclaimed, err := unclaimedDAGs(tx.Reader, proposals, view.Wants)
+		if err != nil {
+			return nil, err
+		}
+		if !view.Agreed {
+			var held dag.Faults
+			proposals, held = holdRenames(proposals, unclaimed)
+			refused = append(refused, held...)
+		} else if err := s.dropReplaced(tx, proposals, unclaimed); err != nil {
+			return nil, err
 		}
 		// Leaving a file out may be the undoing of those that name it.
 		for {
@@ -77,33 +100,97 @@ func rivalOf(p proposal, claims Claims) string {
 	return ""
 }
 
-// DropUnclaimed deletes what came from the watched folder and is no longer there.
-// A calendar, pool or channel stays while a DAG uses it, and a fault says so.
+// DropUnclaimed deletes what came from the watched folder and is no longer there, and awaits its return.
+// A calendar, pool or channel stays while it is in use, and a fault says so.
 func (s *Service) DropUnclaimed(ctx context.Context, claims Claims) (kept dag.Faults, err error) {
 	listings, err := s.Store.Read(ctx).FolderListings()
-	gone := slices.DeleteFunc(listings, func(l model.Listing) bool {
-		return claims(l.File, dag.Reference{Kind: dag.Kind(l.Kind), Name: l.Name})
-	})
-	for _, dags := range []bool{true, false} {
-		for _, l := range gone {
-			if err != nil || dags != (l.Kind == string(dag.KindDAG)) {
-				continue
-			}
-			err = s.Store.Update(ctx, func(tx *store.Tx) error {
-				users, err := tx.Mentioners(l.Kind, l.Name)
+	gone := slices.DeleteFunc(listings, func(l model.Listing) bool { return claims(l.File, referenceOf(l)) })
+	for piece := range slices.Chunk(dagsFirst(gone), FilesAtOnce) {
+		err = cmp.Or(err, s.Store.Update(ctx, func(tx *store.Tx) error {
+			for _, l := range piece {
+				users, err := s.dropUnlessUsed(tx, l)
 				if err != nil {
 					return err
 				}
-				if dags || len(users) == 0 {
-					return s.remove(tx, dag.Kind(l.Kind), l.Name, folderAuthor)
+				if len(users) > 0 {
+					message := fmt.Sprintf("the %s %s is no longer defined here, but stays in force while it is used by %s", l.Kind, l.Name, some(users))
+					kept = append(kept, dag.Fault{File: l.File, Line: 1, Column: 1, Message: message})
 				}
-				message := fmt.Sprintf("the %s %s is no longer defined here, but stays in force while it is used by %s", l.Kind, l.Name, some(users))
-				kept = append(kept, dag.Fault{File: l.File, Line: 1, Column: 1, Message: message})
-				return nil
-			})
-		}
+			}
+			return nil
+		}))
 	}
 	return kept, err
+}
+
+func dagsFirst(listings []model.Listing) []model.Listing {
+	isDAG := func(l model.Listing) bool { return l.Kind == string(dag.KindDAG) }
+	dags := slices.DeleteFunc(slices.Clone(listings), func(l model.Listing) bool { return !isDAG(l) })
+	return append(dags, slices.DeleteFunc(listings, isDAG)...)
+}
+
+func (s *Service) dropUnlessUsed(tx *store.Tx, l model.Listing) (users []string, err error) {
+	live, err := s.Catalog.Newest(tx.Reader, dag.Kind(l.Kind), l.Name)
+	if err != nil || live.Row.Deleted || !live.Row.FromFolder || live.Number != l.Version { // Another server has been quicker.
+		return nil, err
+	}
+	if live.DAG == nil {
+		if users, err = s.usersOf(tx.Reader, referenceOf(l), nil); err != nil || len(users) > 0 {
+			return users, err
+		}
+	}
+	return nil, cmp.Or(tx.Audit(folderAuthor, "deleted "+l.Kind, l.Name, "its file has vanished"), s.Scheduler.Vanish(tx, live))
+}
+
+// RestoreAwaited puts back the last good version of what has vanished and is wanted again: its file has returned
+// with faults, or a DAG that uses it has. It reports whether there was any.
+func (s *Service) RestoreAwaited(ctx context.Context, claims Claims) (restored bool, err error) {
+	r := s.Store.Read(ctx)
+	awaited, err := r.AwaitedListings()
+	for _, l := range dagsFirst(awaited) {
+		wanted, err := isWanted(r, l, claims)
+		if wanted && err == nil {
+			wanted, err = store.Get(ctx, s.Store, func(tx *store.Tx) (bool, error) { return s.restore(tx, referenceOf(l)) })
+		}
+		if restored = restored || wanted; err != nil {
+			return restored, err
+		}
+	}
+	return restored, err
+}
+
+func isWanted(r *store.Reader, awaited model.Listing, claims Claims) (bool, error) {
+	if awaited.Kind != string(dag.KindDAG) {
+		if users, err := r.Mentioners(awaited.Kind, awaited.Name); err != nil || len(users) > 0 {
+			return true, err
+		}
+	}
+	if !claims(awaited.File, referenceOf(awaited)) {
+		return false, nil
+	}
+	taken, err := r.FileInForce(awaited.File) // A broken file stands for its last name, and not for one before.
+	return !taken, err
+}
+
+// restore leaves a DAG stopped if those that it starts have changed so that it no longer can.
+func (s *Service) restore(tx *store.Tx, reference dag.Reference) (bool, error) {
+	last, err := s.Catalog.Newest(tx.Reader, reference.Kind, reference.Name)
+	if err != nil || !last.Row.Awaited {
+		return false, err
+	}
+	for _, named := range last.References() {
+		target, err := s.Catalog.Live(tx.Reader, named.Kind, named.Name)
+		if model.Refused(err) {
+			continue
+		} else if err != nil || len(target.CheckStarter(last.Definition)) > 0 {
+			return false, err
+		}
+	}
+	stored, err := tx.Version(last.ID)
+	if err != nil {
+		return false, err
+	}
+	return true, s.installOne(tx, proposal{Definition: last.Definition, source: string(stored.Source), row: last.Row, stored: stored}, folderAuthor, true)
 }
 
 // Problems lists what is wrong in the watched folder. A broken file has no groups, so a limited caller sees none.

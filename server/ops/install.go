@@ -25,9 +25,10 @@ func (s *Service) install(tx *store.Tx, proposals []proposal, author string, fro
 }
 
 func (s *Service) installOne(tx *store.Tx, p proposal, author string, fromFolder bool) error {
-	action, row := p.action(), p.row
-	row.Kind, row.Name, row.FromFolder, row.Deleted = string(p.Kind), p.Name, fromFolder, false
-	if p.DAG != nil && p.DAG.Paused && action == Created {
+	action, row := p.action(), p.row.Present()
+	row.Kind, row.Name, row.FromFolder, row.AppliedFrom = string(p.Kind), p.Name, fromFolder, p.appliedFrom
+	returns := fromFolder && p.row.Vanished()
+	if p.DAG != nil && p.DAG.Paused && action == Created && !returns {
 		row.Paused = true
 	}
 	if action == Unchanged {
@@ -36,20 +37,29 @@ func (s *Service) installOne(tx *store.Tx, p proposal, author string, fromFolder
 		}
 		return tx.SaveDefinition(row)
 	}
-	stored := versionOf(p, author)
-	if err := tx.AddVersion(&stored); err != nil {
-		return err
+	stored := p.stored
+	if returns {
+		action = "restored"
+	}
+	if !returns || !p.sameAsStored() {
+		stored = versionOf(p, author)
+		if err := tx.AddVersion(&stored); err != nil {
+			return err
+		}
 	}
 	row.VersionID = stored.ID
-	version := s.Catalog.Remember(stored, p.Definition)
-	if err := tx.Audit(author, action+" "+row.Kind, p.Name, version.String()); err != nil {
+	live := catalog.Live{Version: s.Catalog.Remember(stored, p.Definition), Row: row}
+	if err := tx.Audit(author, action+" "+row.Kind, p.Name, live.String()); err != nil {
 		return err
 	}
 	for _, warning := range p.Warnings() {
 		tx.AfterCommit(func() { s.Ledger.Log.Warn(warning.Error(), "dag", p.Name) })
 	}
-	if p.Kind == dag.KindDAG {
-		return cmp.Or(tx.SetMentions(p.Name, mentionsOf(p.Definition)), s.Scheduler.Redefine(tx, catalog.Live{Version: version, Row: row}))
+	switch {
+	case p.Kind == dag.KindDAG && !p.row.VanishedAt.IsZero():
+		return cmp.Or(s.Scheduler.Return(tx, live), tx.SetMentions(p.Name, mentionsOf(p.Definition)))
+	case p.Kind == dag.KindDAG:
+		return cmp.Or(s.Scheduler.Redefine(tx, live), tx.SetMentions(p.Name, mentionsOf(p.Definition)))
 	}
 	if err := tx.SaveDefinition(row); err != nil || p.Kind != dag.KindCalendar {
 		return err
@@ -86,18 +96,4 @@ func (s *Service) calendarChanged(tx *store.Tx, calendar string) error {
 		}
 	}
 	return nil
-}
-
-func (s *Service) remove(tx *store.Tx, kind dag.Kind, name, author string) error {
-	live, err := s.Catalog.Live(tx.Reader, kind, name)
-	if err != nil {
-		return err
-	}
-	if err := tx.Audit(author, "deleted "+string(kind), name, ""); err != nil {
-		return err
-	}
-	if live.Row.Deleted = true; kind != dag.KindDAG {
-		return tx.SaveDefinition(live.Row)
-	}
-	return cmp.Or(tx.SetMentions(name, nil), s.Scheduler.Redefine(tx, live))
 }

@@ -84,10 +84,14 @@ func (o Ops) sees(kind dag.Kind, groups []string) bool {
 
 // startable reads a live DAG for a caller who is to start runs of it, and so of all that it starts in turn.
 func (o Ops) startable(tx *store.Tx, name string) (catalog.Live, error) {
+	return o.startableBy(o.s.Catalog.Live, tx, name)
+}
+
+func (o Ops) startableBy(read func(*store.Reader, dag.Kind, string) (catalog.Live, error), tx *store.Tx, name string) (catalog.Live, error) {
 	if _, err := o.listing(tx.Reader, model.RoleOperator, dag.KindDAG, name); err != nil {
 		return catalog.Live{}, err
 	}
-	live, err := o.s.Catalog.Live(tx.Reader, dag.KindDAG, name)
+	live, err := read(tx.Reader, dag.KindDAG, name)
 	if err != nil {
 		return live, err
 	}
@@ -104,7 +108,7 @@ func (o Ops) mayReach(r *store.Reader, from *dag.Definition, seen map[string]boo
 			continue
 		}
 		seen[reference.Name] = true
-		next, err := o.s.Catalog.Live(r, dag.KindDAG, reference.Name)
+		next, err := o.s.Catalog.LiveOrAwaited(r, dag.KindDAG, reference.Name)
 		switch {
 		case model.Refused(err): // It has been deleted, or comes with the same change and is checked there.
 			continue

@@ -38,18 +38,20 @@ func (s *Service) HoldAfterRestore(ctx context.Context) error {
 
 func (s *Service) pauseRestored(tx *store.Tx, listing model.Listing) error {
 	planned, err := tx.ResumeOf(listing.Name)
-	if err != nil || listing.Deleted || listing.Paused && planned.IsZero() {
+	if err != nil || listing.Deleted && !listing.Awaited || listing.Paused && planned.IsZero() {
 		return err
 	}
 	return cmp.Or(tx.DropResume(listing.Name), tx.NoteRestorePause(listing.Name, planned), s.setPausedFlag(tx, listing.Name, true))
 }
 
 func (s *Service) setPausedFlag(tx *store.Tx, name string, paused bool) error {
-	live, err := s.Catalog.Live(tx.Reader, dag.KindDAG, name)
+	live, err := s.Catalog.LiveOrAwaited(tx.Reader, dag.KindDAG, name)
 	if err != nil || live.Row.Paused == paused {
 		return err
 	}
-	live.Row.Paused = paused
+	if live.Row.Paused = paused; live.Row.Awaited { // Its cursors follow when it returns.
+		return tx.SaveDefinition(live.Row)
+	}
 	return s.Scheduler.Redefine(tx, live)
 }
 

@@ -96,7 +96,7 @@ func (o Ops) mayPublish(tx *store.Tx, event string) error {
 	concerned, err := tx.Mentioners(model.EventKind, event)
 	for _, name := range concerned {
 		if err == nil {
-			_, err = o.startable(tx, name)
+			_, err = o.startableBy(o.s.Catalog.LiveOrAwaited, tx, name)
 		}
 	}
 	if model.Refused(err) || err == nil && len(concerned) == 0 {

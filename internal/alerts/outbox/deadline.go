@@ -45,7 +45,7 @@ func (o Outbox) SettleDeadline(d model.Deadline) (late *model.Run, err error) {
 		return nil, err
 	}
 	live, err := o.newest(run.DAG)
-	if err != nil || live.Row.Deleted || live.DAG.Deadline == 0 {
+	if err != nil || live.Row.Deleted && !live.Row.Awaited || live.DAG.Deadline == 0 {
 		return nil, err
 	}
 	allowed := live.DAG.Deadline.Std()

@@ -31,12 +31,7 @@ func Listeners(spec *dag.Spec, event dag.AlertOn) (channels []string) {
 
 // newest reads the DAG as it is now, deleted or not: who is on call does not depend on a run's version.
 func (o Outbox) newest(name string) (catalog.Live, error) {
-	row, _, err := o.Tx.Definition(string(dag.KindDAG), name)
-	if err != nil {
-		return catalog.Live{}, err
-	}
-	version, err := o.Catalog.Version(o.Tx.Reader, row.VersionID)
-	return catalog.Live{Version: version, Row: row}, err
+	return o.Catalog.Newest(o.Tx.Reader, dag.KindDAG, name)
 }
 
 // RunEnded records what is to be told of a run that has just ended, or of a record of missed slots.

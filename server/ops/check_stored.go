@@ -1,0 +1,75 @@
+package ops
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+)
+
+// checkStored is CheckTogether against what the store holds, less what is to be pruned.
+// It also checks the definitions against the stored DAGs that start them.
+func (s *Service) checkStored(r *store.Reader, definitions []*dag.Definition, pruned ...model.Listing) (faults dag.Faults, err error) {
+	replaced, gone := referencesTo(definitions), map[dag.Reference]bool{}
+	for _, l := range pruned {
+		gone[referenceOf(l)] = true
+	}
+	inForce := func(kind dag.Kind, name string) *dag.Definition {
+		reference := dag.Reference{Kind: kind, Name: name}
+		last, failure := s.Catalog.Newest(r, kind, name)
+		switch {
+		case failure != nil && !model.Refused(failure):
+			err = failure
+		case failure != nil && s.Ledger.Alone:
+			return StandIn(kind, name)
+		case failure != nil || gone[reference]:
+		case !last.Row.Deleted || last.Row.Vanished() && replaced[reference]: // A schedule that has run its course may return.
+			return last.Definition
+		}
+		return nil
+	}
+	faults = CheckTogether(definitions, inForce, s.checkTime(r))
+	for _, definition := range definitions {
+		if definition.DAG == nil {
+			continue
+		}
+		names, failure := r.Mentioners(string(dag.KindDAG), definition.Name)
+		err = cmp.Or(err, failure)
+		for _, name := range names {
+			if starter := inForce(dag.KindDAG, name); starter != nil && !replaced[referenceTo(starter)] {
+				faults = append(faults, newMisfits(starter, inForce(dag.KindDAG, definition.Name), definition)...)
+			}
+		}
+	}
+	return faults, err
+}
+
+// newMisfits lets be what was wrong before, which must not block another edit. before may be nil.
+func newMisfits(starter, before, after *dag.Definition) dag.Faults {
+	var known dag.Faults
+	if before != nil {
+		known = before.CheckStarter(starter)
+	}
+	return slices.DeleteFunc(after.CheckStarter(starter), func(fault dag.Fault) bool {
+		return slices.ContainsFunc(known, func(old dag.Fault) bool { return old.Message == fault.Message })
+	})
+}
+
+func referencesTo(definitions []*dag.Definition) map[dag.Reference]bool {
+	references := make(map[dag.Reference]bool, len(definitions))
+	for _, definition := range definitions {
+		references[referenceTo(definition)] = true
+	}
+	return references
+}
+
+// checkTime is when a new schedule must still have a slot to come. `rota run` fires none, so any will do.
+func (s *Service) checkTime(r *store.Reader) time.Time {
+	if s.Ledger.Alone {
+		return time.Unix(0, 0)
+	}
+	return r.Now
+}

@@ -1,0 +1,90 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/catalog"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+)
+
+// Delete removes a definition, or ends the wait for its vanished file. A DAG's history stays, and its open runs finish.
+func (o Ops) Delete(ctx context.Context, kind dag.Kind, name string) error {
+	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
+		listing, err := o.listing(tx.Reader, roleToEdit(kind), kind, name)
+		if err != nil {
+			return err
+		}
+		if listing.FromFolder && !listing.Deleted {
+			return errFromFolder(kind, name, listing.File)
+		}
+		reference := referenceOf(listing)
+		if !listing.Awaited {
+			if err := o.s.refuseIfUsed(tx.Reader, reference, map[dag.Reference]bool{reference: true}); err != nil {
+				return err
+			}
+		}
+		return o.s.remove(tx, kind, name, o.Caller.Name)
+	})
+}
+
+func (s *Service) refuseIfUsed(r *store.Reader, used dag.Reference, except map[dag.Reference]bool) error {
+	users, err := s.usersOf(r, used, except)
+	if err != nil || len(users) == 0 {
+		return err
+	}
+	return model.Refuse(model.ErrConflict, "the %s %s is used by %s", catalog.Noun(used.Kind), used.Name, some(users))
+}
+
+// usersOf names the live DAGs that use a definition, but for some. A pool that none uses may still have steps that
+// hold it, wait for it or will: it then names an open run of each version that has such steps.
+func (s *Service) usersOf(r *store.Reader, used dag.Reference, except map[dag.Reference]bool) ([]string, error) {
+	users, err := r.Mentioners(string(used.Kind), used.Name)
+	users = slices.DeleteFunc(users, func(user string) bool { return except[dag.Reference{Kind: dag.KindDAG, Name: user}] })
+	if err != nil || len(users) > 0 || used.Kind != dag.KindPool {
+		return users, err
+	}
+	runs, err := r.OpenVersions()
+	for _, run := range runs {
+		version, err := s.Catalog.Version(r, run.VersionID)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(version.References(), used) {
+			users = append(users, "the open run "+run.ID)
+		}
+	}
+	return users, err
+}
+
+func (s *Service) remove(tx *store.Tx, kind dag.Kind, name, author string) error {
+	live, err := s.Catalog.LiveOrAwaited(tx.Reader, kind, name)
+	if err != nil {
+		return err
+	}
+	if err := tx.Audit(author, "deleted "+string(kind), name, ""); err != nil {
+		return err
+	}
+	if live.Row.Awaited {
+		return s.Scheduler.GiveUp(tx, live)
+	}
+	if live.Row.Deleted, live.Row.AppliedFrom = true, ""; kind != dag.KindDAG {
+		return tx.SaveDefinition(live.Row)
+	}
+	return cmp.Or(tx.SetMentions(name, nil), s.Scheduler.Redefine(tx, live))
+}
+
+// some names the first few of a list.
+func some(names []string) string { return firstOf(names, 5) }
+
+func firstOf(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
