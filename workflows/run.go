@@ -22,8 +22,9 @@ const (
 
 	// A task that its worker does not take in this time goes to another.
 	pickUpTimeout = 10 * time.Second
-	// Temporal insists on a limit. A step's own timeout is enforced by its worker, which can end it.
-	noLimit = 10 * 365 * 24 * time.Hour
+	// Temporal insists on a limit. A step's own timeout is enforced by its worker, which can end it, and a step that
+	// outlasts this gets another activity. It is no longer, because Temporal keeps a row for the timer until it is due.
+	noLimit = 30 * 24 * time.Hour
 )
 
 // interpreter is the state of one leg of a run.
@@ -62,7 +63,7 @@ func Run(ctx workflow.Context, input Input) error {
 	// Cancelling a run means stopping it in good order, which takes further calls.
 	books, _ := workflow.NewDisconnectedContext(ctx)
 	books = workflow.WithLocalActivityOptions(books, workflow.LocalActivityOptions{
-		ScheduleToCloseTimeout: noLimit,
+		ScheduleToCloseTimeout: 100 * noLimit,
 		StartToCloseTimeout:    time.Minute,
 		RetryPolicy:            &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 3 * time.Second},
 	})

@@ -40,8 +40,8 @@ func (s *Service) Start() {
 	})
 }
 
-func commandUnder(under []string, line ...string) *exec.Cmd {
-	line = slices.Concat(under, line)
+func commandUnder(under []string, program string, args ...string) *exec.Cmd {
+	line := slices.Concat(under, []string{program}, args)
 	return exec.Command(line[0], line[1:]...)
 }
 
