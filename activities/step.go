@@ -21,6 +21,7 @@ type Step struct {
 	// Worker is the name of the worker that runs the attempt.
 	Worker string
 	// IdempotencyKey is one for each run, step and shard or item, and the same on every attempt.
+	// It is kept after `rota retry` too, unless that has --new-keys.
 	IdempotencyKey string
 
 	// ScheduledAt is the run's slot, and Date its date in the schedule's zone.

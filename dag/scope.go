@@ -26,6 +26,9 @@ type Scope struct {
 	Workers []string // For a custom shard strategy.
 
 	Success, Failure bool // What success() and failure() give.
+
+	// Evaluate, if set, gives the value of each expression in a template.
+	Evaluate func(Expression) (json.RawMessage, error)
 }
 
 // RunFacts is what expressions see under run.

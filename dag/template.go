@@ -112,7 +112,7 @@ func (p piece) value(scope Scope) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	value, err := program.Run(scope.root)
+	value, err := scope.evaluate(program)
 	return value, p.wrap(err)
 }
 

@@ -91,7 +91,7 @@ func (s *Scheduler) Reopen(tx *store.Tx, run model.Run, version *catalog.Version
 	run.VersionID, run.Version = version.ID, version.Number
 	run.State, run.Reason = model.Queued, whyInLine(version.DAG, run)
 	run.CancelReason, run.CancelSent, run.Outputs, run.ParamSet = "", false, nil, ""
-	run.StartedAt, run.EndedAt = model.Time{}, model.Time{}
+	run.StartedAt, run.EndedAt, run.SealedOutputs = model.Time{}, model.Time{}, nil
 	if run.Cause == model.ByCall {
 		run.Admitted, run.Reason = true, aboutToStart
 		tx.AfterCommit(s.startable.Ring)

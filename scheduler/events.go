@@ -45,7 +45,7 @@ func (s *Scheduler) deliver(tx *store.Tx, event model.Event, by string) error {
 		}
 		run := slot.Run(model.ByEvent)
 		run.EventID, run.StartedBy = event.ID, by
-		if err := s.Offer(tx, live, run, nil); err != nil {
+		if err := s.Offer(tx, live, run); err != nil {
 			return err
 		}
 	}
@@ -53,9 +53,11 @@ func (s *Scheduler) deliver(tx *store.Tx, event model.Event, by string) error {
 }
 
 // Offer is Enqueue for a run that nobody waits to hear about, such as an event's or a parent's.
-// Whatever keeps it from starting is recorded as the run's own end.
-func (s *Scheduler) Offer(tx *store.Tx, live catalog.Live, run model.Run, params map[string]string) (err error) {
-	run.Params, err = live.DAG.ResolveParams(params)
+// Whatever keeps it from starting is recorded as the run's own end. A run with no parameters gets the defaults.
+func (s *Scheduler) Offer(tx *store.Tx, live catalog.Live, run model.Run) (err error) {
+	if run.Params == nil {
+		run.Params, err = live.DAG.ResolveParams(nil)
+	}
 	switch {
 	case live.Row.Deleted && !live.Row.Awaited:
 		_, err = s.Record(tx, live.Version, run, model.Skipped, "the DAG had been deleted")

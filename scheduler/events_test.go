@@ -59,12 +59,12 @@ func TestAnEventLeavesASkippedRunOfAPausedDAGAndNoneOfADeletedOne(t *testing.T) 
 	require.Equal(t, "the DAG was paused", w.runs()[0].Reason)
 }
 
-func TestAnOfferWithBadParamsLeavesAFailedRun(t *testing.T) {
+func TestAnOfferThatLacksAParamLeavesAFailedRun(t *testing.T) {
 	w := setup(t, "10:00")
 	w.define("params: {rows: {type: int}}")
 	w.withJob(func(tx *store.Tx, live catalog.Live) error {
-		return w.Offer(tx, live, model.Run{Cause: model.ByParent, ScheduledAt: model.At(tx.Now)}, map[string]string{"rows": "many"})
+		return w.Offer(tx, live, model.Run{Cause: model.ByParent, ScheduledAt: model.At(tx.Now)})
 	})
 	w.requireStates("failed")
-	require.Contains(t, w.runs()[0].Reason, "must be a whole number")
+	require.Contains(t, w.runs()[0].Reason, `"rows" is required`)
 }

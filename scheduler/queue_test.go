@@ -15,7 +15,7 @@ import (
 func (w *world) offer(cause model.Cause, runs int) {
 	w.withJob(func(tx *store.Tx, live catalog.Live) (err error) {
 		for i := 0; i < runs && err == nil; i++ {
-			err = w.Offer(tx, live, model.Run{Cause: cause, ScheduledAt: model.At(tx.Now)}, nil)
+			err = w.Offer(tx, live, model.Run{Cause: cause, ScheduledAt: model.At(tx.Now)})
 		}
 		return err
 	})

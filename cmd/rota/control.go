@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -47,16 +48,24 @@ func retryCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&request.From, "from", "", "also run this step again, in full, and all that follows it")
 	command.Flags().BoolVar(&request.Latest, "latest", false, "use the DAG's newest version, not the run's own")
+	command.Flags().BoolVar(&request.NewKeys, "new-keys", false, "give all that runs again new idempotency keys, so that receivers take it as new work")
 	wait := waitFlag(command)
 	return withServer(command, runIDs, func(ctx context.Context, server *client.Client, args []string) error {
-		return reopen(ctx, server, client.Path("runs", args[0], "retry"), request, *wait)
+		note := "Note: " + request.KeysNote() + ".\n"
+		if !request.NewKeys {
+			note += "A receiver drops what it has seen under a key; --new-keys has it taken as new work.\n"
+		}
+		return reopen(ctx, server, client.Path("runs", args[0], "retry"), request, note, *wait)
 	})
 }
 
-func reopen(ctx context.Context, server *client.Client, path string, request any, wait bool) error {
+func reopen(ctx context.Context, server *client.Client, path string, request any, note string, wait bool) error {
 	run, err := client.Post[model.Run](ctx, server, path, request)
-	if err = confirm(err, "%s", run.ID); err != nil || !wait {
+	if err = confirm(err, "%s", run.ID); err != nil {
 		return err
+	}
+	if fmt.Fprint(os.Stderr, note); !wait {
+		return nil
 	}
 	return awaitRun(ctx, server, run.ID)
 }
@@ -70,7 +79,7 @@ func markDoneCommand() *cobra.Command {
 	_ = command.MarkFlagRequired("reason") // The flag exists.
 	wait := waitFlag(command)
 	return withServer(command, runIDs, func(ctx context.Context, server *client.Client, args []string) error {
-		return reopen(ctx, server, client.Path("runs", args[0], "steps", args[1], "done"), request, *wait)
+		return reopen(ctx, server, client.Path("runs", args[0], "steps", args[1], "done"), request, "", *wait)
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/vault"
 )
 
 // page is how many runs are put in their sets at a time.
@@ -24,18 +25,19 @@ const page = 100
 type index struct {
 	tx      *store.Tx
 	catalog *catalog.Catalog
+	vault   *vault.Vault
 	live    *dag.Spec
 	rules   rules
 }
 
 // open returns the index of a DAG, even a deleted one, as its newest version divides it.
-func open(tx *store.Tx, c *catalog.Catalog, name string) (index, error) {
+func open(tx *store.Tx, c *catalog.Catalog, v *vault.Vault, name string) (index, error) {
 	version, err := c.Newest(tx.Reader, dag.KindDAG, name)
 	if err != nil {
 		return index{}, err
 	}
 	stored, err := tx.ParamSetRules(name)
-	x := index{tx, c, version.DAG, rulesOf(version.DAG, stored)}
+	x := index{tx, c, v, version.DAG, rulesOf(version.DAG, stored)}
 	switch {
 	case err != nil || maps.Equal(stored, x.rules):
 		return x, err
@@ -46,8 +48,8 @@ func open(tx *store.Tx, c *catalog.Catalog, name string) (index, error) {
 }
 
 // Find gives nothing for the first run of a set. Where nothing would reset a watermark, it gives a model.ErrConflict.
-func Find(tx *store.Tx, c *catalog.Catalog, run model.Run) (model.Outputs, error) {
-	x, err := open(tx, c, run.DAG)
+func Find(tx *store.Tx, c *catalog.Catalog, v *vault.Vault, run model.Run) (model.Values, error) {
+	x, err := open(tx, c, v, run.DAG)
 	if err != nil {
 		return nil, err
 	}
@@ -68,9 +70,9 @@ func Find(tx *store.Tx, c *catalog.Catalog, run model.Run) (model.Outputs, error
 	case err != nil:
 		return nil, err
 	case anyDeleted && !deleted.LastSlot.After(upTo.Time) && deleted.LastSlot.After(last.ScheduledAt.Time):
-		return deleted.Outputs, nil
+		return v.OpenValues(deleted.Outputs, deleted.SealedOutputs)
 	case last.ID != "":
-		return last.Outputs, nil
+		return v.OpenValues(last.Outputs, last.SealedOutputs)
 	case anyDeleted && !deleted.FirstSlot.After(upTo.Time):
 		return nil, model.Refuse(model.ErrConflict, "retention has deleted the run before this slot, so run.last_outputs is unknown; "+
 			"backfill from the first slot, %s, or start afresh with a new value of a parameter that has `separates: true`", model.Stamp(deleted.FirstSlot.Time))
@@ -128,7 +130,7 @@ func (x index) checkFirst(set paramSet, upTo model.Time, except string) error {
 
 // AddAll puts in their sets, a few at a time, the runs that an upgrade has left in none.
 // Otherwise the first run of a new set would have to, and would hold up all other writes meanwhile.
-func AddAll(ctx context.Context, s *store.Store, c *catalog.Catalog) error {
+func AddAll(ctx context.Context, s *store.Store, c *catalog.Catalog, v *vault.Vault) error {
 	r := s.Read(ctx)
 	definitions, err := r.Definitions()
 	for _, definition := range definitions {
@@ -138,7 +140,7 @@ func AddAll(ctx context.Context, s *store.Store, c *catalog.Catalog) error {
 		var runs []model.Run
 		runs, err = r.LastOfParamSet(definition.Name, "", model.At(r.Now), "", 1)
 		for more := len(runs) > 0; more && err == nil; {
-			more, err = store.Get(ctx, s, func(tx *store.Tx) (bool, error) { return AddSome(tx, c, definition.Name) })
+			more, err = store.Get(ctx, s, func(tx *store.Tx) (bool, error) { return AddSome(tx, c, v, definition.Name) })
 		}
 	}
 	return err
@@ -146,8 +148,8 @@ func AddAll(ctx context.Context, s *store.Store, c *catalog.Catalog) error {
 
 // AddSome puts some of a DAG's runs in their sets, and reports whether there may be more that have none.
 // It leaves alone a DAG that does not read its last outputs, which may have as many sets as runs.
-func AddSome(tx *store.Tx, c *catalog.Catalog, name string) (more bool, err error) {
-	x, err := open(tx, c, name)
+func AddSome(tx *store.Tx, c *catalog.Catalog, v *vault.Vault, name string) (more bool, err error) {
+	x, err := open(tx, c, v, name)
 	if err != nil || !x.live.ReadsLastOutputs() {
 		return false, err
 	}
@@ -177,7 +179,18 @@ func (x index) setOf(run model.Run) (paramSet, error) {
 	if err != nil {
 		return paramSet{}, err
 	}
-	return setOf(run.Params, own.DAG, x.rules), nil
+	params, err := x.vault.Params(run)
+	if err != nil {
+		return paramSet{}, err
+	}
+	// Sets go by the true values, and their keys are stored: no guess at a sealed one may be tried against those.
+	set := setOf(params.Plain().Params(), own.DAG, x.rules)
+	for _, values := range []map[string]string{set.separating, set.unsaid} {
+		for name, value := range values {
+			values[name] = x.vault.Digest(value)
+		}
+	}
+	return set, nil
 }
 
 // NoteDeletion keeps the outputs of the newest deleted run of each set, for the run after it may yet be retried.
@@ -193,7 +206,7 @@ func NoteDeletion(tx *store.Tx, run model.Run) error {
 		deleted.DAG, deleted.ParamSet, deleted.FirstSlot = run.DAG, run.ParamSet, run.ScheduledAt
 	}
 	if !run.ScheduledAt.Before(deleted.LastSlot.Time) {
-		deleted.LastSlot, deleted.Outputs = run.ScheduledAt, run.Outputs
+		deleted.LastSlot, deleted.Outputs, deleted.SealedOutputs = run.ScheduledAt, run.Outputs, run.SealedOutputs
 	}
 	return tx.SaveDeletedOutputs(deleted)
 }

@@ -11,12 +11,14 @@ import (
 	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/vault"
 )
 
 type world struct {
 	t       *testing.T
 	store   *store.Store
 	catalog *catalog.Catalog
+	vault   *vault.Vault
 	version int64
 	slot    time.Time
 }
@@ -25,7 +27,9 @@ func setup(t *testing.T, params string) *world {
 	s, err := store.Open(t.Context(), store.Config{Path: filepath.Join(t.TempDir(), "rota.db"), Ephemeral: true})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
-	w := &world{t: t, store: s, catalog: catalog.New(), slot: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
+	keys, err := vault.New("a key that is long enough")
+	require.NoError(t, err)
+	w := &world{t: t, store: s, vault: keys, catalog: catalog.New(), slot: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
 	w.define(params)
 	return w
 }
@@ -56,8 +60,8 @@ func (w *world) succeed(mark string, params model.Params) model.Run {
 // find gives the mark, or the refusal.
 func (w *world) find(run model.Run) (text string) {
 	require.NoError(w.t, w.store.Update(w.t.Context(), func(tx *store.Tx) error {
-		outputs, err := Find(tx, w.catalog, run)
-		if text = model.Text(outputs["mark"]); errors.Is(err, model.ErrConflict) {
+		outputs, err := Find(tx, w.catalog, w.vault, run)
+		if text = outputs["mark"].Text(); errors.Is(err, model.ErrConflict) {
 			text, err = err.Error(), nil
 		}
 		return err
@@ -129,7 +133,7 @@ func TestALookupReadsNoFurtherBackThanItsAnswer(t *testing.T) {
 	w.define("{table: {default: a, separates: true}}")
 	require.Equal(t, "usual", w.find(w.next(model.Params{"table": "a"})))
 	require.Equal(t, 2*page+1, unread())
-	require.NoError(t, AddAll(t.Context(), w.store, w.catalog))
+	require.NoError(t, AddAll(t.Context(), w.store, w.catalog, w.vault))
 	require.Zero(t, unread())
 	require.Equal(t, "rare", w.find(w.next(model.Params{"table": "rare"})))
 }

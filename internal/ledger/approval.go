@@ -11,8 +11,8 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-func (b *book) beginApproval(approve *dag.Approve, a *model.Attempt, scope dag.Scope) (reason string, err error) {
-	message, err := text("approve.message", approve.Message, scope)
+func (b *book) beginApproval(approve *dag.Approve, a *model.Attempt, scope *runScope) (reason string, err error) {
+	message, err := scope.text("approve.message", approve.Message)
 	if err != nil {
 		return "", err
 	}
@@ -20,8 +20,8 @@ func (b *book) beginApproval(approve *dag.Approve, a *model.Attempt, scope dag.S
 	if len(approve.Approvers) > 0 {
 		reason += " by " + strings.Join(approve.Approvers, " or ")
 	}
-	if message = strings.TrimSpace(message); message != "" {
-		reason += ": " + message
+	if shown := strings.TrimSpace(message.ShownText()); shown != "" {
+		reason += ": " + shown
 	}
 	b.tx.AfterCommit(func() { b.Log.Info("approval asked", "dag", b.run.DAG, "run", b.run.ID, "step", a.Step) })
 	return reason, outbox.Outbox{Tx: b.tx, Catalog: b.Catalog}.ApprovalAsked(b.run, a.Step, reason)
@@ -56,7 +56,7 @@ func (l *Ledger) Approve(tx *store.Tx, runID, stepName string, answer Answer, by
 	outputs := model.Outputs{}
 	outputs.SetText("by", by)
 	outputs.SetText("comment", answer.Comment)
-	return cmp.Or(b.endAttempt(&a, outcome, outputs), tx.WakeAttempt(a))
+	return cmp.Or(b.endAttempt(&a, outcome, outputs.Values()), tx.WakeAttempt(a))
 }
 
 func (b *book) mayAnswer(step *dag.Step, a model.Attempt, by string) error {

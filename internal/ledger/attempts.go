@@ -100,11 +100,15 @@ func (b *book) makeReady(step *dag.Step, a *model.Attempt) error {
 	}
 	if step.Route.Key != "" {
 		scope, _, err := b.attemptScope(step.Reads(), a)
-		if err == nil {
-			a.RouteKey, err = text("route.key", step.Route.Key, scope)
-		}
 		if err != nil {
 			return err
+		}
+		key, err := scope.text("route.key", step.Route.Key)
+		if err != nil {
+			return err
+		}
+		if a.RouteKey = key.Text(); key.Sealed() {
+			a.RouteKey = b.Vault.Digest(a.RouteKey)
 		}
 	}
 	return b.newPlacer(b.tx).place(a)
@@ -133,7 +137,7 @@ func (b *book) withdraw(a *model.Attempt, until model.Time) error {
 }
 
 // endAttempt frees what an attempt held, and either adds the next one or ends its part.
-func (b *book) endAttempt(a *model.Attempt, outcome model.Outcome, outputs model.Outputs) error {
+func (b *book) endAttempt(a *model.Attempt, outcome model.Outcome, outputs model.Values) error {
 	held := *a
 	a.Phase, a.State, a.Reason, a.Final, a.EndedAt = model.Over, outcome.State, outcome.Reason, outcome.Final, b.now()
 	if err := b.tx.SaveAttempt(*a); err != nil {
@@ -172,8 +176,9 @@ func (b *book) addRetry(step *dag.Step, part model.Part, failed model.Attempt) e
 	return cmp.Or(b.tx.AddAttempt(&next), note(b.tx, next))
 }
 
-func (b *book) endPart(step *dag.Step, part model.Part, outcome model.Outcome, outputs model.Outputs) error {
-	part.State, part.Reason, part.Outputs = outcome.State, outcome.Reason, outputs
+func (b *book) endPart(step *dag.Step, part model.Part, outcome model.Outcome, outputs model.Values) error {
+	part.State, part.Reason = outcome.State, outcome.Reason
+	part.Outputs, part.SealedOutputs = b.Vault.SealValues(outputs)
 	if outcome.State == model.Succeeded {
 		part.Checkpoint = nil
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,11 +15,7 @@ import (
 // WaitingForRun is the reason of a call step, up to the ID of the run that it called.
 const WaitingForRun = "waiting for run "
 
-func (b *book) beginCall(call *dag.Call, a *model.Attempt, part model.Part, scope dag.Scope) (reason string, err error) {
-	given, err := texts("call.params", call.Params, scope)
-	if err != nil {
-		return "", err
-	}
+func (b *book) beginCall(call *dag.Call, a *model.Attempt, part model.Part, scope *runScope) (reason string, err error) {
 	live, err := b.Catalog.LiveOrAwaited(b.tx.Reader, dag.KindDAG, call.DAG)
 	if errors.Is(err, model.ErrNotFound) {
 		return "", mistake{err}
@@ -29,44 +26,70 @@ func (b *book) beginCall(call *dag.Call, a *model.Attempt, part model.Part, scop
 		a.Topic = model.ReturnTopic(call.DAG)
 		return scheduler.WhyAwaited(live.Row), nil
 	}
-	params, err := live.DAG.ResolveParams(given)
+	params, err := scope.paramsFor(live.DAG, "call.params", call.Params)
 	if err != nil {
-		return "", mistakef("call.params: %w", err)
-	}
-	if part.Called, err = b.calledRun(live, params, part.Called, b.run.Latest && a.Try == 1); err != nil {
 		return "", err
+	}
+	again := RetryRequest{Latest: b.run.Latest && a.Try == 1, NewKeys: !part.Idempotency.Fixed && part.Idempotency.Why == model.KeyRenewed}
+	before, err := b.fixKey(&part, b.callRequest(live.Name, params))
+	if err != nil {
+		return "", err
+	}
+	if carried, err := b.carryOn(part.Called, live, params, again); err != nil {
+		return "", err
+	} else if !carried {
+		if part.Called, err = b.callAnew(live, params, cmp.Or(part.Called, before.Called), again.NewKeys); err != nil {
+			return "", err
+		}
 	}
 	a.Topic = model.RunTopic(part.Called)
 	return WaitingForRun + part.Called, b.tx.SavePart(part)
 }
 
-// calledRun starts a run of the DAG. If an earlier attempt called one with the same parameters, that run
-// carries on instead, so that its steps that succeeded are not done twice.
-func (b *book) calledRun(live catalog.Live, params model.Params, earlier string, latest bool) (id string, err error) {
-	if earlier != "" {
-		called, err := b.open(b.tx, earlier)
-		switch {
-		case errors.Is(err, model.ErrNotFound):
-		case err != nil:
+// carryOn has the run that an earlier attempt called go on, if it has the same parameters, so that
+// its steps that succeeded are not done twice.
+func (b *book) carryOn(earlier string, live catalog.Live, params model.Values, request RetryRequest) (carried bool, err error) {
+	if earlier == "" {
+		return false, nil
+	}
+	called, err := b.open(b.tx, earlier)
+	if errors.Is(err, model.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	had, err := opened(b.Vault.Params(called.run))
+	version := called.version
+	switch {
+	case err != nil || called.run.DAG != live.Name || !agree(had.Plain().Params(), params.Plain().Params()):
+		return false, err
+	case !called.run.State.Ended() || called.run.State == model.Succeeded:
+		return true, nil
+	case request.Latest:
+		version = live.Version
+		b.Vault.SetParams(&called.run, params)
+	}
+	called.run.Latest = request.Latest
+	return true, called.retry(version, request, "run "+b.run.ID)
+}
+
+// callAnew starts a run of the DAG. It does again the work of the run that it replaces, if any, and so takes over its keys.
+func (b *book) callAnew(live catalog.Live, params model.Values, replaced string, newKeys bool) (id string, err error) {
+	run := b.sameSlot(model.ByCall)
+	b.Vault.SetParams(&run, params)
+	var keys []model.UsedKey
+	if newKeys {
+		run.KeySalt = b.run.KeySalt
+	} else if replaced != "" {
+		if keys, err = b.inheritKeys(&run, live.Name, replaced); err != nil {
 			return "", err
-		case called.run.DAG != live.Name || !agree(called.run.Params, params):
-		case !called.run.State.Ended() || called.run.State == model.Succeeded:
-			return earlier, nil
-		case latest:
-			called.run.Params, called.run.Latest = params, true
-			return earlier, called.retry(live.Version, "", "run "+b.run.ID)
-		default:
-			called.run.Latest = false
-			return earlier, called.retry(called.version, "", "run "+b.run.ID)
 		}
 	}
-	run := b.sameSlot(model.ByCall)
-	run.Params = params
 	added, err := b.Scheduler.Enqueue(b.tx, live.Version, run)
 	if err != nil {
 		return "", err
 	}
-	return added.ID, nil
+	return added.ID, b.tx.SaveUsedKeys(added.ID, keys)
 }
 
 // agree reports whether two sets of parameters are the same in those that both have.
@@ -120,5 +143,9 @@ func (b *book) followCall(a *model.Attempt, limit dag.Duration, overdue bool) er
 			return err
 		}
 	}
-	return b.endAttempt(a, outcome, called.Outputs)
+	outputs, err := b.outputsOf(called)
+	if err != nil {
+		return err
+	}
+	return b.endAttempt(a, outcome, outputs)
 }

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -38,7 +37,9 @@ func (b *book) close() (model.State, error) {
 	}
 	outcome := verdict(b.spec, steps)
 	if outcome.State == model.Succeeded {
-		b.run.Outputs, err = b.declaredOutputs()
+		var outputs model.Values
+		outputs, err = b.declaredOutputs()
+		b.run.Outputs, b.run.SealedOutputs = b.Vault.SealValues(outputs)
 	}
 	if failure, ok := asFailure(err); ok {
 		outcome, err = failure, nil
@@ -81,7 +82,7 @@ func tolerated(step *dag.Step, row model.Step) bool {
 	return step.ContinueOnError && row.State.Failure()
 }
 
-func (b *book) declaredOutputs() (model.Outputs, error) {
+func (b *book) declaredOutputs() (model.Values, error) {
 	if len(b.spec.Outputs) == 0 {
 		return nil, nil
 	}
@@ -89,13 +90,13 @@ func (b *book) declaredOutputs() (model.Outputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	outputs := model.Outputs{}
+	outputs := model.Values{}
 	for _, name := range slices.Sorted(maps.Keys(b.spec.Outputs)) {
-		if outputs[name], err = b.spec.Outputs[name].Value(scope); err != nil {
-			return nil, mistakef("outputs.%s: %w", name, err)
+		if outputs[name], err = scope.value("outputs."+name, b.spec.Outputs[name].Value); err != nil {
+			return nil, err
 		}
 	}
-	if size := outputs.Size(); size > model.MaxOutputs {
+	if size := outputs.Plain().Size(); size > model.MaxOutputs {
 		return nil, mistakef("the run's outputs come to %d KiB, and the most is %d", size>>10, model.MaxOutputs>>10)
 	}
 	return outputs, nil
@@ -182,17 +183,18 @@ func (b *book) startChild(child dag.Child, run model.Run) error {
 		return err
 	}
 	scope, err := b.scope(b.spec.ClosingReads(), nil)
-	if err != nil {
-		return err
-	}
-	params, err := texts("params", child.Params, scope)
-	if _, unfit := version.DAG.ResolveParams(params); err == nil && unfit != nil {
-		err = mistakef("params: %w", unfit)
+	if err == nil {
+		var params model.Values
+		params, err = scope.paramsFor(version.DAG, "params", child.Params)
+		b.Vault.SetParams(&run, params)
 	}
 	if failure, ok := asFailure(err); ok {
 		run.TriggerKey = "" // It has not run, so it may still follow a retry of its parent.
 		_, err = b.Scheduler.Record(b.tx, version, run, model.Failed, "its parent could not give its "+failure.Reason)
 		return err
 	}
-	return cmp.Or(err, b.Scheduler.Offer(b.tx, catalog.Live{Version: version, Row: row}, run, params))
+	if err != nil {
+		return err
+	}
+	return b.Scheduler.Offer(b.tx, catalog.Live{Version: version, Row: row}, run)
 }

@@ -68,8 +68,7 @@ func (b *book) newDispatch(a model.Attempt, job model.Job, holder string) (model
 	if job.Timeout > 0 {
 		d.Deadline = model.At(b.tx.Now.Add(job.Timeout))
 	}
-	secrets, _ := json.Marshal(job.Secrets) // Strings always marshal.
-	d.Secrets = b.Vault.Seal(dispatchLabel(d), secrets)
+	d.Secrets = b.Vault.Seal(dispatchLabel(d), model.JSON(job.Secrets))
 
 	// A step keeps its jobId while it can, since a Java executor starts a thread and keeps a script file for each.
 	// They start far above those that XXL-JOB gave out.
@@ -87,11 +86,16 @@ func (b *book) newDispatch(a model.Attempt, job model.Job, holder string) (model
 func dispatchLabel(d model.Dispatch) string { return fmt.Sprint("dispatch ", d.LogID) }
 
 // DispatchSecrets gives the secrets that a dispatch was sent with, whatever has become of them since.
-func (l *Ledger) DispatchSecrets(d model.Dispatch) (secrets []string, err error) {
+func (l *Ledger) DispatchSecrets(d model.Dispatch) (secrets []model.Hidden, err error) {
 	plain, err := l.Vault.Open(dispatchLabel(d), d.Secrets)
-	if err == nil {
-		err = json.Unmarshal(plain, &secrets)
+	if err != nil {
+		return nil, err
 	}
+	var texts []string
+	if json.Unmarshal(plain, &texts) == nil && len(texts) > 0 { // Format 1 stored no names.
+		return []model.Hidden{{Secret: model.SecretRef{Name: "of its job", Groups: model.Names{d.Group}}, Texts: texts}}, nil
+	}
+	err = json.Unmarshal(plain, &secrets)
 	return secrets, err
 }
 
@@ -104,7 +108,7 @@ type News struct {
 
 	// Outcome ends the attempt. Nobody else gets its jobId for the time in Rest.
 	Outcome *model.Outcome
-	Outputs model.Outputs
+	Outputs model.Values
 	Rest    time.Duration
 	// Unsent says that the executor certainly did not get it, and why. The attempt is placed again.
 	Unsent string
@@ -126,7 +130,7 @@ func (l *Ledger) Tell(ctx context.Context, seen model.Dispatch, news News) (mode
 			d.Stop = cmp.Or(d.Stop, news.Stop)
 		}
 		if news.Outcome != nil || news.Unsent != "" {
-			d.FreeAt, d.Message = model.At(tx.Now.Add(news.Rest)), ""
+			d.FreeAt, d.Message, d.SealedMessage = model.At(tx.Now.Add(news.Rest)), "", nil
 		}
 		a, err := tx.Attempt(d.Attempt)
 		if err == nil && a.Phase == model.Claimed {

@@ -3,13 +3,9 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
@@ -69,81 +65,63 @@ func (b *book) job(a *model.Attempt) (model.Job, error) {
 	step := b.spec.Step(a.Step)
 	reads := step.Reads()
 	scope, part, err := b.attemptScope(reads, a)
-	if err == nil {
-		scope.Secrets, err = b.secrets(b.tx.Reader, reads.Secrets, a.Group)
-	}
 	if err != nil {
 		return model.Job{}, err
 	}
+	secrets, err := b.secrets(b.tx.Reader, reads.Secrets, a.Group)
+	if err != nil {
+		return model.Job{}, err
+	}
+	scope.Secrets, scope.secrets = secrets.Plain().Params(), scope.ifSealed(secrets)
 	run := b.run
 	job := model.Job{
-		DAG: run.DAG, RunID: run.ID, Step: a.Step, Attempt: a.Number, IdempotencyKey: idempotencyKey(part),
+		DAG: run.DAG, RunID: run.ID, Step: a.Step, Attempt: a.Number,
 		ScheduledAt: run.ScheduledAt.Time, Date: run.Date, IntervalStart: run.IntervalStart.Time, IntervalEnd: run.IntervalEnd.Time,
-		Params: run.Params, Item: scope.Item, ShardIndex: part.ShardIndex, ShardTotal: part.ShardTotal, ShardParam: part.ShardParam,
-		Handler: a.Handler, Timeout: step.Timeout.Std(), Secrets: slices.Collect(maps.Values(scope.Secrets)),
+		Params: scope.Params, Item: scope.Item, ShardIndex: part.ShardIndex, ShardTotal: part.ShardTotal, ShardParam: part.ShardParam,
+		Handler: a.Handler, Timeout: step.Timeout.Std(),
 	}
 	if a.Group == dag.LocalGroup {
 		job.Folder = b.version.Dir()
 	}
 	if job.Move, err = b.move(step, a); err != nil {
-		return job, err
+		return model.Job{}, err
 	}
-	if job.Env, err = texts("env", step.Env, scope); err != nil {
-		return job, err
-	}
-	if job.Dir, err = text("dir", step.Dir, scope); err != nil {
-		return job, err
+	input, err := fillJob(&job, step, scope)
+	if err != nil {
+		return model.Job{}, err
 	}
 	if len(part.Checkpoint) > 0 {
-		if job.Checkpoint, err = b.Vault.Open(job.IdempotencyKey, part.Checkpoint); err != nil {
-			return job, mistakef("the checkpoint cannot be read: %w", err)
+		if job.Checkpoint, err = b.Vault.Open(checkpointLabel(part), part.Checkpoint); err != nil {
+			return model.Job{}, mistakef("the checkpoint cannot be read: %w", err)
 		}
+	}
+	given := slices.AppendSeq(scope.computed, maps.Values(secrets))
+	if model.IsExecutor(a.Worker) { // It is sent no parameters, no item and no key.
+		job.Secrets, err = b.hidden(given, secrets, a.Group)
+		return job, err
+	}
+	given = append(slices.AppendSeq(given, maps.Values(scope.params)), scope.item)
+	if job.Secrets, err = b.hidden(given, secrets, a.Group); err != nil {
+		return model.Job{}, err
+	}
+	return job, b.giveKey(&job, part, input)
+}
+
+// fillJob evaluates a step's env, dir and with, and returns the last.
+func fillJob(job *model.Job, step *dag.Step, scope *runScope) (input model.Value, err error) {
+	env, err := scope.texts("env", step.Env)
+	if err != nil {
+		return input, err
+	}
+	dir, err := scope.text("dir", step.Dir)
+	if err != nil {
+		return input, err
 	}
 	if step.Kind() == dag.StepRun {
-		job.Input, err = json.Marshal(model.Script{Text: step.Run, Shell: step.Shell})
-	} else if job.Input, err = step.With.Value(scope); err != nil {
-		err = mistakef("with: %w", err)
+		input.JSON, err = json.Marshal(model.Script{Text: step.Run, Shell: step.Shell})
+	} else {
+		input, err = scope.value("with", step.With.Value)
 	}
-	return job, err
-}
-
-// Fill fills in a template that reads only secrets, for a group. A secret that the group cannot have is a refusal.
-func (l *Ledger) Fill(r *store.Reader, template dag.Template, group string) (string, error) {
-	secrets, err := l.secrets(r, dag.Secrets(template), group)
-	if failure, ok := asFailure(err); ok {
-		return "", model.Refuse(model.ErrInvalid, "%s", failure.Reason)
-	} else if err != nil {
-		return "", err
-	}
-	return template.Text(dag.Scope{Secrets: secrets})
-}
-
-func (l *Ledger) secrets(r *store.Reader, names []string, group string) (map[string]string, error) {
-	values := map[string]string{}
-	for _, name := range names {
-		secret, found, err := r.Secret(name)
-		switch {
-		case err != nil:
-			return nil, err
-		case !found && l.Alone:
-			return nil, mistakef("there is no secret %s: set the variable %s", name, model.SecretVariable(name))
-		case !found:
-			return nil, mistakef("there is no secret %s: set it with `rota secret set %[1]s`", name)
-		}
-		if len(secret.Groups) > 0 && !slices.Contains(secret.Groups, group) {
-			return nil, mistakef("the secret %s is only for the groups %s, not %s", name, strings.Join(secret.Groups, ", "), group)
-		}
-		value, err := l.Vault.Open(model.SecretLabel(name), secret.Sealed)
-		if err != nil {
-			return nil, mistakef("the secret %s cannot be read: %w", name, err)
-		}
-		values[name] = string(value)
-	}
-	return values, nil
-}
-
-// idempotencyKey takes in what the part is about, because `rota retry --from` may split a step anew.
-func idempotencyKey(part model.Part) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d/%d/%q/%s", part.RunID, part.Step, part.Index, part.ShardTotal, part.ShardParam, part.Item))
-	return hex.EncodeToString(sum[:16])
+	job.Env, job.Dir, job.Input = env.Plain().Params(), dir.Text(), input.JSON
+	return input, err
 }

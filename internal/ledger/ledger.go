@@ -39,7 +39,7 @@ type Config struct {
 type Ledger struct {
 	Config
 	// results spares each item of a wide step from reading the same outputs again.
-	results *lru.Cache[resultKey, dag.StepResult]
+	results *lru.Cache[resultKey, stepResult]
 	// fileWaits belongs to the loop that looks for awaited files.
 	fileWaits map[string]*fileWait
 
@@ -56,7 +56,7 @@ func (l *Ledger) StopPlacing() { l.closing.Store(true) }
 
 // New returns a ledger. Its background work starts with Sweep.
 func New(config Config) *Ledger {
-	results, _ := lru.New[resultKey, dag.StepResult](32) // Fails only for a size below 1.
+	results, _ := lru.New[resultKey, stepResult](32) // Fails only for a size below 1.
 	return &Ledger{
 		Config: config, results: results,
 		fleetChanged: loop.NewBell(), filesAwaited: loop.NewBell(),

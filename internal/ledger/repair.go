@@ -15,8 +15,17 @@ import (
 
 // RetryRequest says what to run again besides what failed.
 type RetryRequest struct {
-	From   string `json:"from,omitempty" doc:"Also run this step again, in full, and all that follows it."`
-	Latest bool   `json:"latest,omitempty" doc:"Use the DAG's newest version, not the run's own."`
+	From    string `json:"from,omitempty" doc:"Also run this step again, in full, and all that follows it."`
+	Latest  bool   `json:"latest,omitempty" doc:"Use the DAG's newest version, not the run's own."`
+	NewKeys bool   `json:"new_keys,omitempty" doc:"Give all that runs again new idempotency keys, so that receivers take it as new work."`
+}
+
+// KeysNote says what the retry does with idempotency keys.
+func (r RetryRequest) KeysNote() string {
+	if r.NewKeys {
+		return "what runs again gets new idempotency keys"
+	}
+	return "what runs again keeps its idempotency key, but for an http request that succeeded and has changed"
 }
 
 // Retry queues the next generation of a run that has ended. Steps, shards and items that succeeded are kept.
@@ -46,18 +55,25 @@ func (l *Ledger) Retry(tx *store.Tx, runID string, request RetryRequest, by stri
 	if request.From != "" && version.DAG.Step(request.From) == nil {
 		return model.Refuse(model.ErrNotFound, "version %d of %s has no step %q", version.Number, version.Name, request.From)
 	}
-	params := maps.Clone(b.run.Params)
-	maps.DeleteFunc(params, func(name, _ string) bool { _, declared := version.DAG.Params[name]; return !declared })
-	if b.run.Params, err = version.DAG.ResolveParams(params); err != nil {
+	params, err := b.Vault.Params(b.run)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(params, func(name string, _ model.Value) bool { _, declared := version.DAG.Params[name]; return !declared })
+	if params, err = resolveParams(version.DAG, params); err != nil {
 		return model.Refuse(model.ErrInvalid, "the run's parameters do not fit version %d: %v", version.Number, err)
 	}
+	b.Vault.SetParams(&b.run, params)
 	if b.run.Latest = request.Latest; request.From != "" && !slices.Contains(b.run.RerunBy, by) {
 		b.run.RerunBy = append(b.run.RerunBy, by)
 	}
-	return b.retry(version, request.From, by)
+	return b.retry(version, request, by)
 }
 
-func (b *book) retry(version *catalog.Version, from, by string) error {
+func (b *book) retry(version *catalog.Version, request RetryRequest, by string) error {
+	if request.NewKeys {
+		b.run.KeySalt = b.run.Ref().WorkflowID()
+	}
 	rows, err := b.tx.Steps(b.run.ID)
 	if err != nil {
 		return err
@@ -70,12 +86,12 @@ func (b *book) retry(version *catalog.Version, from, by string) error {
 			unsuccessful = append(unsuccessful, step.Name)
 		}
 	}
-	afresh := followers(version.DAG, append(unsuccessful, from))
-	afresh[from] = true
+	afresh := followers(version.DAG, append(unsuccessful, request.From))
+	afresh[request.From] = true
 	for _, name := range unsuccessful {
 		if afresh[name] || !splitAlike(b.spec.Step(name), version.DAG.Step(name)) {
 			afresh[name] = true
-		} else if err := b.resume(name); err != nil {
+		} else if err := b.resume(name, request.NewKeys); err != nil {
 			return err
 		}
 	}
@@ -85,17 +101,22 @@ func (b *book) retry(version *catalog.Version, from, by string) error {
 			afresh[name] = true
 		}
 	}
-	return b.reopen(version, afresh, "retried by "+by)
+	return b.reopen(version, afresh, request, "retried by "+by)
 }
 
 // resume readies a step to run those of its parts that did not succeed, each with its checkpoint.
-func (b *book) resume(step string) error {
-	err := b.updateUnsuccessful(step, model.Outcome{State: model.Queued})
-	return cmp.Or(err, b.tx.ForgetStep(b.run.ID, step))
+func (b *book) resume(step string, newKeys bool) error {
+	parts, err := b.tx.Parts(b.run.ID, step)
+	if err == nil {
+		err = b.resumeKeys(step, parts, newKeys)
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(b.updateUnsuccessful(parts, model.Outcome{State: model.Queued}), b.tx.ForgetStep(b.run.ID, step))
 }
 
-func (b *book) updateUnsuccessful(step string, outcome model.Outcome) error {
-	parts, err := b.tx.Parts(b.run.ID, step)
+func (b *book) updateUnsuccessful(parts []model.Part, outcome model.Outcome) (err error) {
 	for _, part := range parts {
 		if part.State != model.Succeeded && err == nil {
 			part.State, part.Reason = outcome.State, outcome.Reason
@@ -105,13 +126,13 @@ func (b *book) updateUnsuccessful(step string, outcome model.Outcome) error {
 	return err
 }
 
-func (b *book) reopen(version *catalog.Version, afresh map[string]bool, why string) error {
+func (b *book) reopen(version *catalog.Version, afresh map[string]bool, request RetryRequest, why string) error {
 	for name := range afresh {
-		if err := cmp.Or(b.tx.ForgetStep(b.run.ID, name), b.tx.ForgetParts(b.run.ID, name)); err != nil {
+		if err := cmp.Or(b.releaseKeys(name, request.NewKeys), b.tx.ForgetStep(b.run.ID, name), b.tx.ForgetParts(b.run.ID, name)); err != nil {
 			return err
 		}
 	}
-	entry := model.Entry{RunID: b.run.ID, Part: model.Whole, State: model.Queued, Reason: why + ", on " + version.String()}
+	entry := model.Entry{RunID: b.run.ID, Part: model.Whole, State: model.Queued, Reason: why + ", on " + version.String() + "; " + request.KeysNote()}
 	return cmp.Or(b.tx.AddEntry(entry), b.Scheduler.Reopen(b.tx, b.run, version))
 }
 
@@ -166,11 +187,15 @@ func (l *Ledger) MarkDone(tx *store.Tx, runID, stepName, reason, by string) erro
 		return model.Refuse(model.ErrConflict, "step %s has continue_on_error, so its failure holds nothing up", stepName)
 	}
 	done := model.Outcome{State: model.Succeeded, Reason: "marked done by " + by + ": " + reason}
-	if err := b.updateUnsuccessful(stepName, done); err != nil {
+	parts, err := tx.Parts(runID, stepName)
+	if err != nil {
+		return err
+	}
+	if err := b.updateUnsuccessful(parts, done); err != nil {
 		return err
 	}
 	if _, err := b.endStep(stepName, done); err != nil {
 		return err
 	}
-	return b.reopen(b.version, followers(b.spec, []string{stepName}), "carried on by "+by)
+	return b.reopen(b.version, followers(b.spec, []string{stepName}), RetryRequest{}, "carried on by "+by)
 }

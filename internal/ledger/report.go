@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rota/rota/internal/excerpt"
+	"github.com/rota/rota/internal/idempotency"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )
@@ -39,7 +40,7 @@ func (l *Ledger) Report(ctx context.Context, report model.Report) error {
 		if report.Outcome == nil {
 			return tx.SaveAttempt(a)
 		}
-		if report.Outputs.Size() > model.MaxOutputs {
+		if report.Outputs.Plain().Size() > model.MaxOutputs {
 			return b.endAttempt(&a, b.judge(report), nil)
 		}
 		return b.endAttempt(&a, b.judge(report), report.Outputs)
@@ -50,7 +51,7 @@ func (l *Ledger) Report(ctx context.Context, report model.Report) error {
 func (b *book) judge(report model.Report) model.Outcome {
 	outcome := *report.Outcome
 	outcome.Reason = clip(outcome.Reason, maxReason)
-	switch size := report.Outputs.Size(); {
+	switch size := report.Outputs.Plain().Size(); {
 	case outcome.State == model.Cancelled && b.stopping():
 		return b.stopped()
 	case outcome.State == model.Succeeded && size > model.MaxOutputs:
@@ -83,9 +84,11 @@ func (b *book) saveCheckpoint(a model.Attempt, checkpoint []byte) error {
 	if err != nil {
 		return err
 	}
-	part.Checkpoint = b.Vault.Seal(idempotencyKey(part), checkpoint)
+	part.Checkpoint = b.Vault.Seal(checkpointLabel(part), checkpoint)
 	return b.tx.SavePart(part)
 }
+
+func checkpointLabel(part model.Part) string { return idempotency.First(part.RunID, "", part) }
 
 // clip makes a worker's text fit for any database.
 func clip(text string, most int) string {

@@ -2,12 +2,25 @@ package ledger
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 )
+
+// A runScope is what expressions read, with the true values, and which of those are sealed.
+// Evaluate with its methods, which keep what is sealed so.
+type runScope struct {
+	dag.Scope
+	anySealed bool
+
+	// Each of these is nil unless something in it is sealed.
+	params, secrets, lastOutputs model.Values
+	sealedParts                  map[string]map[int]model.Values // The outputs, by step and part.
+
+	item model.Value
+	// computed lists the sealed results of the expressions that have been evaluated.
+	computed []model.Value
+}
 
 // Within a generation, a step that has ended does not change.
 type resultKey struct {
@@ -15,68 +28,127 @@ type resultKey struct {
 	step string
 }
 
+type stepResult struct {
+	dag.StepResult
+	sealedParts map[int]model.Values
+}
+
 // scope loads what expressions read, but for secrets. The part may be nil.
-func (b *book) scope(reads dag.Reads, part *model.Part) (dag.Scope, error) {
+func (b *book) scope(reads dag.Reads, part *model.Part) (*runScope, error) {
 	run := b.run
-	scope := dag.Scope{
+	scope := &runScope{Scope: dag.Scope{
 		Spec: b.spec, Params: run.Params, Steps: map[string]dag.StepResult{},
 		Run: dag.RunFacts{
 			ID: run.ID, DAG: run.DAG, Date: run.Date, Attempt: 1,
 			ScheduledAt: run.ScheduledAt.Time, IntervalStart: run.IntervalStart.Time, IntervalEnd: run.IntervalEnd.Time,
 		},
+	}}
+	if len(run.SealedParams) > 0 {
+		params, err := opened(b.Vault.Params(run))
+		if err != nil {
+			return nil, err
+		}
+		scope.Params, scope.params = params.Plain().Params(), scope.ifSealed(params)
 	}
 	if part != nil {
-		scope.Item, scope.Shard = json.RawMessage(part.Item), shardFacts(*part)
+		item, err := b.itemOf(*part)
+		if err != nil {
+			return nil, err
+		}
+		scope.Item, scope.item, scope.Shard = item.JSON, item, shardFacts(*part)
+		scope.anySealed = scope.anySealed || item.Sealed()
 	}
 	for _, name := range reads.Steps {
 		result, err := b.result(name)
 		if err != nil {
-			return scope, err
+			return nil, err
 		}
-		scope.Steps[name] = result
+		scope.addStep(name, result)
 	}
 	if run.EventID != 0 && reads.Event {
 		event, err := b.tx.Event(run.EventID)
 		if err != nil {
-			return scope, err
+			return nil, err
 		}
 		scope.Event = json.RawMessage(event.Payload)
 	}
 	if reads.LastOutputs {
-		if err := b.loadLastOutputs(&scope.Run); err != nil {
-			return scope, err
+		if err := b.loadLastOutputs(scope); err != nil {
+			return nil, err
 		}
 	}
 	return scope, nil
 }
 
+func (s *runScope) ifSealed(values model.Values) model.Values {
+	if len(values.Secrets()) == 0 {
+		return nil
+	}
+	s.anySealed = true
+	return values
+}
+
+func (s *runScope) addStep(name string, result stepResult) {
+	if s.Steps[name] = result.StepResult; len(result.sealedParts) == 0 {
+		return
+	}
+	if s.sealedParts == nil {
+		s.sealedParts = map[string]map[int]model.Values{}
+	}
+	s.sealedParts[name], s.anySealed = result.sealedParts, true
+}
+
+// opened makes a mistake of what the vault cannot open, since asking again would not mend it.
+func opened[T any](value T, err error) (T, error) {
+	if err != nil {
+		err = mistake{err}
+	}
+	return value, err
+}
+
+func (b *book) itemOf(part model.Part) (model.Value, error) {
+	return opened(b.Vault.OpenValue(json.RawMessage(part.Item), part.SealedItem))
+}
+
+func (b *book) outputsOf(run model.Run) (model.Values, error) {
+	return opened(b.Vault.OpenValues(run.Outputs, run.SealedOutputs))
+}
+
 // attemptScope is scope for the templates that each attempt evaluates.
-func (b *book) attemptScope(reads dag.Reads, a *model.Attempt) (dag.Scope, model.Part, error) {
+func (b *book) attemptScope(reads dag.Reads, a *model.Attempt) (*runScope, model.Part, error) {
 	part, err := b.tx.Part(a.RunID, a.Step, a.Part)
 	if err != nil {
-		return dag.Scope{}, part, err
+		return nil, part, err
 	}
 	scope, err := b.scope(reads, &part)
-	scope.Run.Attempt = a.Number
+	if err == nil {
+		scope.Run.Attempt = a.Number
+	}
 	return scope, part, err
 }
 
-func (b *book) result(name string) (dag.StepResult, error) {
+func (b *book) result(name string) (stepResult, error) {
 	key := resultKey{b.run.Ref(), name}
 	if result, ok := b.results.Get(key); ok {
 		return result, nil
 	}
 	row, _, err := b.tx.Step(b.run.ID, name)
 	if err != nil {
-		return dag.StepResult{}, err
+		return stepResult{}, err
 	}
 	parts, err := b.tx.Parts(b.run.ID, name)
 	if err != nil {
-		return dag.StepResult{}, err
+		return stepResult{}, err
 	}
-	result := dag.StepResult{State: string(row.State), Fanned: b.spec.Step(name).Fans()}
-	for _, part := range parts {
-		result.Outputs, result.Parts = part.Outputs, append(result.Parts, part.Outputs)
+	result := stepResult{dag.StepResult{State: string(row.State), Fanned: b.spec.Step(name).Fans()}, map[int]model.Values{}}
+	for i, part := range parts {
+		if result.Outputs = part.Outputs; len(part.SealedOutputs) > 0 {
+			if result.sealedParts[i], err = opened(b.Vault.OpenValues(part.Outputs, part.SealedOutputs)); err != nil {
+				return stepResult{}, err
+			}
+			result.Outputs = result.sealedParts[i].Plain()
+		}
+		result.Parts = append(result.Parts, result.Outputs)
 	}
 	b.tx.AfterCommit(func() { b.results.Add(key, result) })
 	return result, nil
@@ -87,24 +159,4 @@ func shardFacts(part model.Part) *dag.ShardFacts {
 		return nil
 	}
 	return &dag.ShardFacts{Index: part.ShardIndex, Total: part.ShardTotal, Param: part.ShardParam}
-}
-
-// texts evaluates a mapping of templates, which stands under a key.
-func texts(key string, templates map[string]dag.Template, scope dag.Scope) (map[string]string, error) {
-	values := make(map[string]string, len(templates))
-	for _, name := range slices.Sorted(maps.Keys(templates)) {
-		var err error
-		if values[name], err = text(key+"."+name, templates[name], scope); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
-}
-
-func text(key string, template dag.Template, scope dag.Scope) (string, error) {
-	value, err := template.Text(scope)
-	if err != nil {
-		return "", mistakef("%s: %w", key, err)
-	}
-	return value, nil
 }

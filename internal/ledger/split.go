@@ -15,7 +15,7 @@ import (
 const MaxItems = 50_000
 
 // split stores a step's parts, or says why that has to wait. Parts that a retry has kept stay as they are.
-func (b *book) split(step *dag.Step, scope dag.Scope) (wait string, err error) {
+func (b *book) split(step *dag.Step, scope *runScope) (wait string, err error) {
 	if b.run.Generation > 1 {
 		if kept, err := b.tx.Parts(b.run.ID, step.Name); len(kept) > 0 || err != nil {
 			return "", err
@@ -29,13 +29,19 @@ func (b *book) split(step *dag.Step, scope dag.Scope) (wait string, err error) {
 			parts, err = shardParts(step.Shards, b.run.DAG+"/"+step.Name, workers, scope)
 		}
 	case !step.ForEach.IsZero():
-		parts, err = itemParts(step.ForEach, scope)
+		parts, err = b.itemParts(step.ForEach, scope)
 	}
 	if wait != "" || err != nil {
 		return wait, err
 	}
-	for i, part := range parts {
+	for i := range parts {
+		part := &parts[i]
 		part.RunID, part.Step, part.Index, part.State = b.run.ID, step.Name, i, model.Queued
+	}
+	if err := b.proposeKeys(step.Name, parts); err != nil {
+		return "", err
+	}
+	for _, part := range parts {
 		if err := b.tx.SavePart(part); err != nil {
 			return "", err
 		}
@@ -43,26 +49,31 @@ func (b *book) split(step *dag.Step, scope dag.Scope) (wait string, err error) {
 	return "", nil
 }
 
-func itemParts(list dag.Tree, scope dag.Scope) ([]model.Part, error) {
-	value, err := list.Value(scope)
+func (b *book) itemParts(list dag.Tree, scope *runScope) ([]model.Part, error) {
+	value, err := scope.value("for_each", list.Value)
 	if err != nil {
-		return nil, mistakef("for_each: %w", err)
+		return nil, err
 	}
-	var items []json.RawMessage
-	if json.Unmarshal(value, &items) != nil || items == nil {
-		return nil, mistakef("for_each must give a list, not %.80s; fromJSON( ) or split( ) makes one of text", value)
+	var items, shown []json.RawMessage
+	if json.Unmarshal(value.JSON, &items) != nil || items == nil {
+		return nil, mistakef("for_each must give a list, not %.80s; fromJSON( ) or split( ) makes one of text", value.Shown())
 	}
 	if len(items) > MaxItems {
 		return nil, mistakef("for_each gives %d items, and the most is %d; make each item a batch", len(items), MaxItems)
 	}
 	parts := make([]model.Part, len(items))
+	if shown = items; value.Sealed() {
+		shown = nil
+		_ = json.Unmarshal(value.Masked, &shown) // The masked form of a list is a list as long.
+	}
 	for i, item := range items {
-		parts[i].Item = string(item)
+		parts[i].Item = string(shown[i])
+		parts[i].SealedItem = b.Vault.SealValue(model.Value{JSON: item, Secrets: value.Secrets, Masked: shown[i]})
 	}
 	return parts, nil
 }
 
-func shardParts(shards *dag.Shards, key string, workers []string, scope dag.Scope) ([]model.Part, error) {
+func shardParts(shards *dag.Shards, key string, workers []string, scope *runScope) ([]model.Part, error) {
 	total := shards.Count
 	if shards.Broadcast {
 		total = len(workers)
@@ -75,13 +86,13 @@ func shardParts(shards *dag.Shards, key string, workers []string, scope dag.Scop
 		}
 		if !shards.Strategy.IsLiteral() {
 			scope.Workers, scope.Shard = workers, shardFacts(part)
-			name, err := shards.Strategy.Text(scope)
+			name, err := scope.text("shards.strategy", shards.Strategy)
 			if err != nil {
-				return nil, mistakef("shards.strategy: %w", err)
+				return nil, err
 			}
-			if part.Assigned = strings.TrimSpace(name); !slices.Contains(workers, part.Assigned) {
+			if part.Assigned = strings.TrimSpace(name.Text()); !slices.Contains(workers, part.Assigned) {
 				return nil, mistakef("shards.strategy gives %q for shard %d, which is none of the live workers: %s",
-					name, part.ShardIndex, strings.Join(workers, ", "))
+					name.ShownText(), part.ShardIndex, strings.Join(workers, ", "))
 			}
 		}
 		parts = append(parts, part)

@@ -99,7 +99,7 @@ func (b *book) beginStep(step *dag.Step, row model.Step, upstream workflows.Upst
 }
 
 func (b *book) prepareStep(step *dag.Step, upstream workflows.Upstream) (model.Outcome, error) {
-	var scope dag.Scope
+	scope := &runScope{}
 	var err error
 	if step.If != "" || step.Fans() {
 		if scope, err = b.scope(step.Reads(), nil); err != nil {
@@ -109,8 +109,8 @@ func (b *book) prepareStep(step *dag.Step, upstream workflows.Upstream) (model.O
 	scope.Success, scope.Failure = upstream.Blocker == "", upstream.Failure
 	holds := scope.Success
 	if step.If != "" {
-		if holds, err = step.If.Holds(scope); err != nil {
-			return model.Outcome{}, mistakef("if: %w", err)
+		if holds, err = scope.holds(step.If); err != nil {
+			return model.Outcome{}, err
 		}
 	}
 	if !holds {

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -34,50 +33,45 @@ func (b *book) park(step *dag.Step, a *model.Attempt) error {
 	return setWaiting(b.tx, a, reason)
 }
 
-func (b *book) beginWait(step *dag.Step, a *model.Attempt, scope dag.Scope) (reason string, err error) {
+func (b *book) beginWait(step *dag.Step, a *model.Attempt, scope *runScope) (reason string, err error) {
 	wait := step.Wait
 	if b.Alone && step.Timeout == 0 && wait.Event+wait.DAG != "" {
 		return "", mistakef("no event and no other DAG's run ever reaches `rota run`; use `rota serve`")
 	}
 	switch {
 	case wait.Event != "":
-		key, err := text("wait.key", wait.Key, scope)
-		if err == nil && wait.Key != "" && (key == "" || len(key) > model.MaxEventKey) {
-			return "", mistakef("wait.key has %d bytes, and must have from 1 to %d", len(key), model.MaxEventKey)
-		}
-		if a.Topic, reason = model.EventTopic(wait.Event, key), "waiting for the event "+wait.Event; key != "" {
-			reason += fmt.Sprintf(" with the key %q", key)
-		}
-		return reason, err
+		return b.beginEventWait(wait, a, scope)
 	case wait.DAG != "":
 		a.Topic = model.DateTopic(wait.DAG, b.run.Date)
 		return waitingForDate(wait.DAG, b.run.Date), nil
 	case wait.File != "":
 		return b.beginFileWait(wait, a, scope)
 	case wait.Until != "":
-		if a.DueAt, err = b.until(wait.Until, scope); err != nil {
-			return "", err
-		}
-	default:
-		a.DueAt = model.At(b.tx.Now.Add(wait.For.Std()))
+		return b.until(wait.Until, a, scope)
 	}
-	return "waiting until " + model.Stamp(a.DueAt.Time), nil
+	a.DueAt = model.At(b.tx.Now.Add(wait.For.Std()))
+	return waitingUntil + model.Stamp(a.DueAt.Time), nil
 }
 
-func (b *book) until(template dag.Template, scope dag.Scope) (model.Time, error) {
-	moment, err := text("wait.until", template, scope)
+const waitingUntil = "waiting until "
+
+func (b *book) until(template dag.Template, a *model.Attempt, scope *runScope) (reason string, err error) {
+	moment, err := scope.text("wait.until", template)
 	if err != nil {
-		return model.Time{}, err
+		return "", err
 	}
 	zone := time.UTC
 	if len(b.spec.Schedule) > 0 {
 		zone = b.spec.Schedule[0].Zone()
 	}
-	at := dag.Moment(strings.TrimSpace(moment)).In(zone)
+	at := dag.Moment(strings.TrimSpace(moment.Text())).In(zone)
 	if at.IsZero() {
-		return model.Time{}, mistakef("wait.until must be a time such as 2027-01-31 09:00, not %q", moment)
+		return "", mistakef("wait.until must be a time such as 2027-01-31 09:00, not %q", moment.ShownText())
 	}
-	return model.At(at), nil
+	if a.DueAt = model.At(at); moment.Sealed() {
+		return waitingUntil + moment.ShownText(), nil
+	}
+	return waitingUntil + model.Stamp(a.DueAt.Time), nil
 }
 
 // parkedTurn ends an attempt whose wait is over.
@@ -113,27 +107,15 @@ func (b *book) parkedTurn(step *dag.Step, a *model.Attempt) (workflows.Turn, err
 }
 
 // arrival looks for what a wait is for. Approvals and files are not found here: they end the attempt themselves.
-func (b *book) arrival(step *dag.Step, a *model.Attempt, limit dag.Duration) (_ model.Outputs, arrived bool, err error) {
+func (b *book) arrival(step *dag.Step, a *model.Attempt, limit dag.Duration) (_ model.Values, arrived bool, err error) {
 	switch wait := step.Wait; {
 	case wait == nil || wait.File != "":
 		return nil, false, nil
 	case wait.Event != "":
-		return b.eventArrival(wait.Event, strings.TrimPrefix(a.Topic, model.EventTopic(wait.Event, "")))
+		return b.eventArrival(wait.Event, *a)
 	case wait.DAG != "":
 		return b.runArrival(wait.DAG, a)
 	}
 	inTime := limit == 0 || !a.DueAt.After(a.StartedAt.Add(limit.Std()))
 	return nil, inTime && !a.DueAt.After(b.tx.Now), nil
-}
-
-func (b *book) eventArrival(name, key string) (_ model.Outputs, arrived bool, err error) {
-	var event model.Event
-	if key != "" {
-		event, arrived, err = b.tx.EventWithKey(name, key)
-	} else {
-		event, arrived, err = b.tx.EventSince(name, b.run.CreatedAt, b.run.EventID)
-	}
-	outputs := model.Outputs{"payload": json.RawMessage(event.Payload)}
-	outputs.SetText("key", event.Key)
-	return outputs, arrived, err
 }

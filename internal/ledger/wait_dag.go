@@ -13,7 +13,7 @@ func waitingForDate(name, date string) string {
 }
 
 // runArrival asks whether another DAG is complete for this run. If not, the attempt waits for the slot that it lacks.
-func (b *book) runArrival(name string, a *model.Attempt) (_ model.Outputs, arrived bool, err error) {
+func (b *book) runArrival(name string, a *model.Attempt) (_ model.Values, arrived bool, err error) {
 	period, err := b.period()
 	if err != nil {
 		return nil, false, err
@@ -29,7 +29,11 @@ func (b *book) runArrival(name string, a *model.Attempt) (_ model.Outputs, arriv
 		return nil, true, nil
 	}
 	run, err := b.tx.Run(c.Run)
-	return run.Outputs, true, err
+	if err != nil {
+		return nil, false, err
+	}
+	outputs, err := b.outputsOf(run)
+	return outputs, true, err
 }
 
 // period is the whole date unless the run's interval comes from a schedule. A child has its parent's, as a called run has.

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/filewait"
 	"github.com/rota/rota/internal/localpath"
+	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )
@@ -19,23 +21,30 @@ import (
 // maxPath keeps a topic within what a database can index.
 const maxPath = 1024
 
-func (b *book) beginFileWait(wait *dag.Wait, a *model.Attempt, scope dag.Scope) (reason string, err error) {
-	path, err := text("wait.file", wait.File, scope)
+// sealedFileTopic stands, with an attempt's ID, for a topic whose path is sealed.
+const sealedFileTopic = model.FileTopicPrefix + "sealed:"
+
+func (b *book) beginFileWait(wait *dag.Wait, a *model.Attempt, scope *runScope) (reason string, err error) {
+	value, err := scope.text("wait.file", wait.File)
 	if err != nil {
 		return "", err
 	}
+	path, shown := value.Text(), value.ShownText()
 	if path == "" || len(path) > maxPath {
 		return "", mistakef("wait.file has %d bytes, and must have from 1 to %d", len(path), maxPath)
 	}
 	if err := localpath.Check(path); err != nil {
-		return "", mistakef("wait.file %v", err)
+		return "", mistakef("wait.file %w", shownError(err, localpath.Check(shown), value.Secrets))
 	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(b.version.Dir(), path)
+		path, shown = filepath.Join(b.version.Dir(), path), filepath.Join(b.version.Dir(), shown)
 	}
-	a.Topic = fileTopic(path, wait.StableFor)
+	if a.Topic = fileTopic(path, wait.StableFor); value.Sealed() {
+		value.JSON, value.Masked = model.JSON(a.Topic), model.JSON(fileTopic(shown, wait.StableFor))
+		a.Topic, a.SealedTopic = fmt.Sprint(sealedFileTopic, a.ID), b.Vault.SealValue(value)
+	}
 	b.tx.AfterCommit(b.filesAwaited.Ring)
-	return waitingForFile(path), nil
+	return waitingForFile(shown), nil
 }
 
 func waitingForFile(pattern string) string { return "waiting for the file " + pattern }
@@ -61,6 +70,37 @@ func watchFor(topic string) *filewait.Watch {
 type fileWait struct {
 	*filewait.Watch
 	reason string
+	topic  model.Value // The true one.
+}
+
+func (l *Ledger) newFileWait(ctx context.Context, topic string) (*fileWait, error) {
+	var column []byte
+	if strings.HasPrefix(topic, sealedFileTopic) {
+		parked, err := l.Store.Read(ctx).Parked(topic)
+		if len(parked) == 0 || err != nil {
+			return nil, err
+		}
+		column = parked[0].SealedTopic
+	}
+	value, err := l.Vault.OpenValue(model.JSON(topic), column)
+	if err != nil {
+		return nil, err
+	}
+	return &fileWait{Watch: watchFor(value.Text()), topic: value}, nil
+}
+
+// about gives a text that may name the file, sealed if the path is.
+func (w *fileWait) about(text string) model.Value {
+	value := model.Value{JSON: model.JSON(text), Secrets: w.topic.Secrets}
+	if !value.Sealed() {
+		return value
+	}
+	covered := mask.Covered(w.topic)
+	if slices.ContainsFunc(covered, func(piece string) bool { return !strings.Contains(text, piece) }) {
+		text = mask.Stars // What is hidden is itself a pattern, so there is no telling what it has matched.
+	}
+	value.Masked = model.JSON(mask.New(covered).Text(text))
+	return value
 }
 
 // findFiles looks at the disk outside any transaction, since a network share can hang.
@@ -71,8 +111,14 @@ func (l *Ledger) findFiles(ctx context.Context) error {
 	}
 	waits := make(map[string]*fileWait, len(topics))
 	for _, topic := range topics {
-		waits[topic] = cmp.Or(l.fileWaits[topic], &fileWait{Watch: watchFor(topic)})
-		err = errors.Join(err, l.findFile(ctx, topic, waits[topic]))
+		var failure error
+		if waits[topic] = l.fileWaits[topic]; waits[topic] == nil {
+			waits[topic], failure = l.newFileWait(ctx, topic)
+		}
+		if waits[topic] != nil {
+			failure = l.findFile(ctx, topic, waits[topic])
+		}
+		err = errors.Join(err, failure)
 	}
 	l.fileWaits = waits
 	return err
@@ -82,15 +128,13 @@ func (l *Ledger) findFile(ctx context.Context, topic string, wait *fileWait) err
 	path, stable, err := wait.Look(time.Now())
 	switch {
 	case err != nil:
-		return l.endParked(ctx, topic, model.Outcome{State: model.Failed, Reason: "wait.file: " + err.Error(), Final: true}, nil)
+		return l.endParked(ctx, topic, model.Outcome{State: model.Failed, Reason: "wait.file: " + wait.about(err.Error()).ShownText(), Final: true}, nil)
 	case stable:
-		outputs := model.Outputs{}
-		outputs.SetText("path", path)
-		return l.endParked(ctx, topic, model.Outcome{State: model.Succeeded}, outputs)
+		return l.endParked(ctx, topic, model.Outcome{State: model.Succeeded}, model.Values{"path": wait.about(path)})
 	}
-	reason := waitingForFile(wait.Pattern)
+	reason := waitingForFile(wait.about(wait.Pattern).ShownText())
 	if path != "" {
-		reason = fmt.Sprintf("waiting for %s to stay unchanged for %s (stable_for)", path, dag.Duration(wait.StableFor))
+		reason = fmt.Sprintf("waiting for %s to stay unchanged for %s (stable_for)", wait.about(path).ShownText(), dag.Duration(wait.StableFor))
 	}
 	if reason == wait.reason {
 		return nil
@@ -102,7 +146,7 @@ func (l *Ledger) findFile(ctx context.Context, topic string, wait *fileWait) err
 	return err
 }
 
-func (l *Ledger) endParked(ctx context.Context, topic string, outcome model.Outcome, outputs model.Outputs) error {
+func (l *Ledger) endParked(ctx context.Context, topic string, outcome model.Outcome, outputs model.Values) error {
 	return l.eachParked(ctx, topic, func(tx *store.Tx, a *model.Attempt) error {
 		b, err := l.open(tx, a.RunID)
 		if err != nil {

@@ -3,13 +3,10 @@ package mask
 
 import (
 	"bytes"
-	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rota/rota/internal/excerpt"
-	"github.com/rota/rota/internal/model"
 )
 
 // Stars stands in for a secret.
@@ -56,27 +53,6 @@ func (m Mask) Message(text string) string {
 		}
 	}
 	return strings.Join(pieces, excerpt.Mark)
-}
-
-// jsonScalar matches a string or a number in valid JSON.
-var jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*`)
-
-// Outputs hides the secrets in names and values, and leaves the JSON valid.
-func (m Mask) Outputs(outputs model.Outputs) model.Outputs {
-	if len(m.needles) == 0 {
-		return outputs
-	}
-	masked := make(model.Outputs, len(outputs))
-	for name, value := range outputs {
-		masked[m.Text(name)] = jsonScalar.ReplaceAllFunc(value, func(scalar []byte) []byte {
-			text := model.Text(scalar)
-			if hidden := m.Text(text); hidden != text {
-				scalar, _ = json.Marshal(hidden) // A string always marshals.
-			}
-			return scalar
-		})
-	}
-	return masked
 }
 
 // Stream hides the secrets in a text that comes in pieces. It is not safe for concurrent use.

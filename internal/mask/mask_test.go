@@ -8,8 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-
-	"github.com/rota/rota/internal/model"
 )
 
 func TestEveryFormOfASecretIsHidden(t *testing.T) {
@@ -39,11 +37,6 @@ func TestASecretIsHiddenInAShellsTraceAndInBasicAuthentication(t *testing.T) {
 
 func TestAMessageHidesASecretThatItHasCutShort(t *testing.T) {
 	require.Equal(t, `found "key=***...", not ***; wait...`, New([]string{"hunter2-and-more"}).Message(`found "key=hunter2-a...", not hunter2-and-more; wait...`))
-}
-
-func TestOutputsStayValidJSON(t *testing.T) {
-	masked := New([]string{"12345", `a"b`}).Outputs(model.Outputs{"n": []byte(`{"pin":12345,"text":["x a\u0022b"],"other":1.50}`)})
-	require.Equal(t, `{"pin":"***","text":["x ***"],"other":1.50}`, string(masked["n"]))
 }
 
 func TestAStreamHidesWhatTheWholeTextWouldHoweverItIsCut(t *testing.T) {

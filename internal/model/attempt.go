@@ -62,6 +62,8 @@ type Attempt struct {
 
 	Topic string `db:"topic" json:"-"`
 	DueAt Time   `db:"due_at" json:"-"` // When its delay or its wait ends; once placed, when that was; once claimed, when its first term ends.
+	// SealedTopic is the key or the topic that it waits for, encrypted, if that is a sealed value.
+	SealedTopic []byte `db:"sealed_topic" json:"-"`
 
 	StartedAt Time `db:"started_at" json:"started_at,omitzero"`
 	EndedAt   Time `db:"ended_at" json:"ended_at,omitzero"`

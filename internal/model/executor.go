@@ -70,6 +70,8 @@ type Dispatch struct {
 	Code       int    `db:"code"` // Its result, or 0.
 	Message    string `db:"message"`
 	AnsweredAt Time   `db:"answered_at"`
+	// Message is masked. If that changes it, it is here too, encrypted.
+	SealedMessage []byte `db:"sealed_message"`
 
 	FreeAt Time `db:"free_at"` // Zero until it ends, and then the time from which another may have its JobID.
 }

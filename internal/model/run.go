@@ -52,10 +52,19 @@ type Run struct {
 
 	Params  Params  `db:"params" json:"params,omitempty"`
 	Outputs Outputs `db:"outputs" json:"outputs,omitempty"`
+	// Params and Outputs are masked. Those that this changes are here too, encrypted.
+	SealedParams  []byte `db:"sealed_params" json:"-"`
+	SealedOutputs []byte `db:"sealed_outputs" json:"-"`
+
 	// ParamSet is shared by the successful runs that hand each other run.last_outputs. It is empty until one is looked for.
 	ParamSet string `db:"param_set" json:"-"`
 	// ParentOverridden says that its parent's parameters were overridden by hand, and so may its own be.
 	ParentOverridden bool `db:"parent_overridden" json:"-"`
+
+	// KeyRun is the run whose idempotency keys it took over, when a retry called its DAG anew.
+	KeyRun string `db:"key_run" json:"-"`
+	// KeySalt changes with each `rota retry --new-keys`.
+	KeySalt string `db:"key_salt" json:"-"`
 
 	Priority     int    `db:"priority" json:"-"`
 	Admitted     bool   `db:"admitted" json:"-"` // It counts against the DAG's limit, and may be started.
@@ -116,6 +125,12 @@ type Part struct {
 	Reason     string  `db:"reason" json:"reason,omitempty"`
 	Outputs    Outputs `db:"outputs" json:"outputs,omitempty"`
 	Checkpoint []byte  `db:"checkpoint" json:"-"` // Sealed: a handler may put anything in it.
+
+	// Item and Outputs are masked. Where that changes them, they are here too, encrypted.
+	SealedItem    []byte `db:"sealed_item" json:"-"`
+	SealedOutputs []byte `db:"sealed_outputs" json:"-"`
+
+	Idempotency Idempotency `db:"idempotency" json:"-"`
 }
 
 // Entry is one item of a run's log: a piece of output, or a change of state.

@@ -28,4 +28,6 @@ type DeletedOutputs struct {
 	FirstSlot Time    `db:"first_slot"`
 	LastSlot  Time    `db:"last_slot"`
 	Outputs   Outputs `db:"outputs"` // Those of the last.
+
+	SealedOutputs []byte `db:"sealed_outputs"`
 }

@@ -122,7 +122,9 @@ type Job struct {
 	Checkpoint     json.RawMessage   `json:"checkpoint,omitempty"`
 	Move           *Move             `json:"move,omitempty"`
 	Folder         string            `json:"folder,omitempty" doc:"What Dir is relative to, if not the worker's own folder."`
-	Secrets        []string          `json:"secrets,omitempty" doc:"The values to mask."`
+	Secrets        []Hidden          `json:"secrets,omitempty" doc:"What to mask."`
+	KeyNote        string            `json:"key_note,omitempty" doc:"What the log is to say of the idempotency key."`
+	BodyFile       *BodyFile         `json:"body_file,omitempty" doc:"If present, the idempotency key depends on this file, and has to be asked for."`
 }
 
 // Move says that steps before a job's ran on other workers, so that a file from before its run may be the wrong one.
@@ -151,5 +153,5 @@ type Report struct {
 	Progress   string          `json:"progress,omitempty"`
 	Checkpoint json.RawMessage `json:"checkpoint,omitempty"`
 	Outcome    *Outcome        `json:"outcome,omitempty"`
-	Outputs    Outputs         `json:"outputs,omitempty"`
+	Outputs    Values          `json:"outputs,omitempty"`
 }

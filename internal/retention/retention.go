@@ -12,6 +12,7 @@ import (
 	"github.com/rota/rota/internal/lastoutputs"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/vault"
 	"github.com/rota/rota/scheduler"
 )
 
@@ -35,6 +36,7 @@ type Sweeper struct {
 	Store     *store.Store
 	Catalog   *catalog.Catalog
 	Scheduler *scheduler.Scheduler
+	Vault     *vault.Vault
 	// Keep applies to DAGs that set no retention of their own. With 0, their runs stay for ever.
 	Keep time.Duration
 	Log  *slog.Logger
@@ -42,7 +44,7 @@ type Sweeper struct {
 
 // Run makes passes until ctx ends.
 func (s Sweeper) Run(ctx context.Context) {
-	if err := lastoutputs.AddAll(ctx, s.Store, s.Catalog); err != nil && ctx.Err() == nil {
+	if err := lastoutputs.AddAll(ctx, s.Store, s.Catalog, s.Vault); err != nil && ctx.Err() == nil {
 		s.Log.Error("cannot sort old runs by their parameters; that will be done as they are needed", "error", err)
 	}
 	for last, wait := time.Now(), pause; ; {
@@ -117,7 +119,7 @@ func expired(r *store.Reader, dag string, before model.Time) ([]model.Run, error
 // deleteSome reports whether there may be more.
 func (s Sweeper) deleteSome(tx *store.Tx, dag string, before model.Time) (bool, error) {
 	// A run is spared as the last of its parameter set only once it is in that set.
-	if more, err := lastoutputs.AddSome(tx, s.Catalog, dag); more || err != nil {
+	if more, err := lastoutputs.AddSome(tx, s.Catalog, s.Vault, dag); more || err != nil {
 		return more, err
 	}
 	runs, err := expired(tx.Reader, dag, before)

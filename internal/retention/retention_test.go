@@ -14,6 +14,7 @@ import (
 	"github.com/rota/rota/internal/lastoutputs"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/vault"
 	"github.com/rota/rota/scheduler"
 )
 
@@ -37,7 +38,9 @@ func setup(t *testing.T) *world {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	definitions := catalog.New()
-	w.Sweeper = Sweeper{Store: s, Catalog: definitions, Scheduler: scheduler.New(s, definitions, slog.Default()), Keep: Default}
+	keys, err := vault.New("a key that is long enough")
+	require.NoError(t, err)
+	w.Sweeper = Sweeper{Store: s, Vault: keys, Catalog: definitions, Scheduler: scheduler.New(s, definitions, slog.Default()), Keep: Default}
 	w.versions = map[string]int64{}
 	for name, keep := range map[string]time.Duration{"usual": 0, "brief": day} {
 		w.update(func(tx *store.Tx) error {
@@ -118,7 +121,10 @@ func TestTheLastSuccessOfEachParameterSetStays(t *testing.T) {
 		return run
 	}
 	find := func(run model.Run) (model.Outputs, error) {
-		return store.Get(t.Context(), w.Store, func(tx *store.Tx) (model.Outputs, error) { return lastoutputs.Find(tx, w.Catalog, run) })
+		return store.Get(t.Context(), w.Store, func(tx *store.Tx) (model.Outputs, error) {
+			outputs, err := lastoutputs.Find(tx, w.Catalog, w.Vault, run)
+			return outputs.Plain(), err
+		})
 	}
 	first, second := succeed("a", "1"), succeed("a", "2")
 	succeed("a", "3")

@@ -46,6 +46,8 @@ func TestHotQueriesReadOnlyWhatTheyNeed(t *testing.T) {
 	}{
 		"CursorsDueBy":      {func(tx *Tx) { drop(tx.CursorsDueBy(noon)) }, "cursors_due"},
 		"Cursor":            {func(tx *Tx) { drop2(tx.Cursor("", "")) }, "(dag=? AND trigger_key=?)"},
+		"KeysOfRequest":     {func(tx *Tx) { drop(tx.KeysOfRequest("", "", model.Fingerprint{}, 1)) }, "used_keys_of_request"},
+		"SpareKeyOfRequest": {func(tx *Tx) { drop2(tx.SpareKeyOfRequest("", "", model.Fingerprint{})) }, "masked=? AND headers=? AND status=?"},
 		"Definition":        {func(tx *Tx) { drop2(tx.Definition("", "")) }, "(kind=? AND name=?)"},
 		"Run":               {func(tx *Tx) { drop(tx.Run("")) }, "(id=?)"},
 		"Runs":              {func(tx *Tx) { drop(tx.SearchRuns(RunSearch{Before: 1})) }, "runs_newest"},

@@ -30,7 +30,7 @@ func (tx *Tx) DeleteEntries(run string, most int) (int, error) {
 
 // DeleteRun deletes a run whose log is gone.
 func (tx *Tx) DeleteRun(run model.Run) error {
-	for _, table := range []string{"attempts", "parts", "steps"} {
+	for _, table := range []string{"attempts", "parts", "steps", "used_keys"} {
 		if err := tx.exec(`DELETE FROM `+table+` WHERE run_id = ?`, run.ID); err != nil {
 			return err
 		}

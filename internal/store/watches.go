@@ -29,8 +29,9 @@ func (r *Reader) PassedDeadlines(limit int) ([]model.Deadline, error) {
 const succeededBy = ` FROM runs WHERE state = 'succeeded' AND dag = ? AND ended_at <= ?`
 
 // SlotSucceeded reports whether a run with the slot and parameters of this one had succeeded by t.
+// Masked parameters can look alike and differ, so a run that has any stands for no other.
 func (r *Reader) SlotSucceeded(run model.Run, t model.Time) (bool, error) {
-	n, err := count(r, `SELECT COUNT(*)`+succeededBy+` AND scheduled_at = ? AND (id = ? OR params = ?)`,
+	n, err := count(r, `SELECT COUNT(*)`+succeededBy+` AND scheduled_at = ? AND (id = ? OR params = ? AND sealed_params IS NULL)`,
 		run.DAG, t, run.ScheduledAt, run.ID, run.Params)
 	return n > 0, err
 }

@@ -1,4 +1,4 @@
-// Package vault seals what must not be readable in the database: secrets and checkpoints.
+// Package vault seals what must not be readable in the database: secrets, the values that hold them, and checkpoints.
 package vault
 
 import (
@@ -16,8 +16,8 @@ const MinKeySize = 24
 
 // Vault holds an installation's key.
 type Vault struct {
-	key  []byte
-	aead cipher.AEAD
+	key, digestKey []byte
+	aead           cipher.AEAD
 }
 
 // New returns a vault for a random key.
@@ -26,6 +26,7 @@ func New(key string) (*Vault, error) {
 		return nil, fmt.Errorf("the secrets key has %d characters and needs at least %d", len(key), MinKeySize)
 	}
 	v := &Vault{key: []byte(key)}
+	v.digestKey = v.Derive("digests")
 	block, err := aes.NewCipher(v.Derive("sealing"))
 	if err != nil {
 		return nil, err

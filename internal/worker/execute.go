@@ -93,7 +93,7 @@ func settled(err error) error {
 
 // attempt runs a job and reports it. It returns what Temporal is to record, which holds none of the step's text.
 func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc, ticket model.Ticket, job model.Job) error {
-	secrets := mask.New(job.Secrets)
+	secrets := mask.Of(job.Secrets...)
 	r := newRecorder(w.calls, ctx, w.Link, ticket, secrets, interrupt)
 	if job.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -109,13 +109,17 @@ func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc,
 		job.Dir = filepath.Join(base, job.Dir)
 	}
 
-	outputs, err := w.call(ctx, Attempt{job, w.Name, r})
-	if outputs = secrets.Outputs(outputs); err == nil && outputs.Size() > model.MaxOutputs {
+	var outputs model.Outputs
+	err := w.settleKey(ctx, ticket, &job, r)
+	if err == nil {
+		outputs, err = w.call(ctx, Attempt{job, w.Name, r})
+	}
+	if err == nil && outputs.Size() > model.MaxOutputs {
 		outputs, err = nil, Final(model.ErrOutputsTooLarge)
 	}
 	outcome := judge(err, context.Cause(ctx))
 	outcome.Reason = secrets.Message(outcome.Reason)
-	if err := r.finish(outcome, outputs); err != nil {
+	if err := r.finish(outcome, mask.Outputs(outputs, job.Secrets)); err != nil {
 		w.Log.Warn("the result of a step was not accepted", "run", job.RunID, "step", job.Step, "result", outcome.State, "error", err)
 		return temporal.NewApplicationError("the result was not accepted", string(model.Lost))
 	}

@@ -133,7 +133,7 @@ func (r *recorder) send(ctx context.Context, report model.Report) error {
 }
 
 // finish sends what is left, and the outcome with the last of it.
-func (r *recorder) finish(outcome model.Outcome, outputs model.Outputs) error {
+func (r *recorder) finish(outcome model.Outcome, outputs model.Values) error {
 	r.mu.Lock()
 	r.closed = true
 	r.backlog.add(r.stream.Rest())

@@ -38,6 +38,11 @@ func (r Remote) Report(ctx context.Context, report model.Report) error {
 	return r.API.Do(ctx, http.MethodPost, "/worker/report", report, nil)
 }
 
+// Key implements Link.
+func (r Remote) Key(ctx context.Context, request model.KeyRequest) (model.KeyAnswer, error) {
+	return client.Post[model.KeyAnswer](ctx, r.API, "/worker/key", request)
+}
+
 // Temporal returns a client that reaches Temporal through the gates of the same servers, with the same token.
 func (r Remote) Temporal(logger *slog.Logger) (temporal.Client, error) {
 	var addresses []resolver.Address

@@ -25,6 +25,7 @@ type Link interface {
 	Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error)
 	Begin(ctx context.Context, ticket model.Ticket) (model.Job, error)
 	Report(ctx context.Context, report model.Report) error
+	Key(ctx context.Context, request model.KeyRequest) (model.KeyAnswer, error)
 }
 
 // Config describes a worker.

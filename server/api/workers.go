@@ -30,6 +30,10 @@ func workerRoutes(a *api) {
 		func(ctx context.Context, o ops.Ops, in *with[model.Ticket]) (model.Job, error) {
 			return o.Begin(ctx, in.Body)
 		})
+	answer(a, operation("POST /worker/key", "For workers: get the idempotency key of an attempt that sends a file"),
+		func(ctx context.Context, o ops.Ops, in *with[model.KeyRequest]) (model.KeyAnswer, error) {
+			return o.Key(ctx, in.Body)
+		})
 	report := operation("POST /worker/report", "For workers: send an attempt's output and outcome")
 	report.SkipValidateBody = true // The check would read outputs as floats, and refuse a large number.
 	act(a, report,

@@ -150,8 +150,9 @@ func (v *visit) steerRun() (err error) {
 		_, err = v.ops.Release(v.ctx, id)
 		notice = "Released the run."
 	case "retry":
-		_, err = v.ops.Retry(v.ctx, id, ledger.RetryRequest{From: step, Latest: v.checked("latest")})
-		notice = "Retrying the run."
+		request := ledger.RetryRequest{From: step, Latest: v.checked("latest"), NewKeys: v.checked("new_keys")}
+		_, err = v.ops.Retry(v.ctx, id, request)
+		notice = "Retrying the run: " + request.KeysNote() + "."
 	case "approve":
 		_, err = v.ops.Approve(v.ctx, id, step, ledger.Answer{Reject: v.checked("reject"), Comment: v.word("comment")})
 		notice = "Your answer is recorded."

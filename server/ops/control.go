@@ -31,6 +31,9 @@ func (o Ops) Retry(ctx context.Context, id string, request ledger.RetryRequest) 
 	if request.Latest {
 		detail = append(detail, "on the newest version")
 	}
+	if request.NewKeys {
+		detail = append(detail, "with new idempotency keys")
+	}
 	return o.changeRun(ctx, id, "retried", strings.Join(detail, ", "), func(tx *store.Tx, run model.Run) error {
 		if request.Latest {
 			if _, err := o.startable(tx, run.DAG); err != nil {

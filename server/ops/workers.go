@@ -83,6 +83,14 @@ func (o Ops) Begin(ctx context.Context, ticket model.Ticket) (model.Job, error) 
 	return o.s.Ledger.Begin(ctx, ticket)
 }
 
+// Key gives the idempotency key of an attempt that sends a file.
+func (o Ops) Key(ctx context.Context, request model.KeyRequest) (model.KeyAnswer, error) {
+	if err := o.mayWork(request.Ticket.Group); err != nil {
+		return model.KeyAnswer{}, err
+	}
+	return o.s.Ledger.Key(ctx, request)
+}
+
 // Report tells of an attempt.
 func (o Ops) Report(ctx context.Context, report model.Report) error {
 	if err := o.mayWork(report.Ticket.Group); err != nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )
@@ -73,12 +75,10 @@ func (a *Admin) callBack(ctx context.Context, v visit) error {
 
 // answer stores the first result of a dispatch, and what that has shown of its executor's dialect, if anything.
 func (a *Admin) answer(ctx context.Context, d model.Dispatch, token string, answer envelope, dialect *model.Dialect) error {
-	secrets, err := a.ledger.DispatchSecrets(d)
+	message, err := a.messageOf(a.ledger.Store.Read(ctx), d, token, answer.Message)
 	if err != nil {
 		return err
 	}
-	message := executor{token: token}.mask(secrets).Text(answer.Message)
-	message = strings.ToValidUTF8(strings.ReplaceAll(message[:min(len(message), maxMessage)], "\x00", ""), "")
 	defer a.nudge(d.Attempt)
 	return a.ledger.Store.Update(ctx, func(tx *store.Tx) error {
 		d, err := tx.OpenDispatch(d.LogID)
@@ -92,7 +92,35 @@ func (a *Admin) answer(ctx context.Context, d model.Dispatch, token string, answ
 		if err != nil {
 			return err
 		}
-		d.Code, d.Message, d.AnsweredAt = answer.Code, message, model.At(tx.Now)
+		d.Code, d.Message, d.AnsweredAt = answer.Code, message.ShownText(), model.At(tx.Now)
+		d.SealedMessage = a.ledger.Vault.SealValue(message)
 		return tx.SaveDispatch(d)
 	})
+}
+
+// messageOf seals the message of a result if it holds one of the step's secrets, or the group's token.
+func (a *Admin) messageOf(r *store.Reader, d model.Dispatch, token, text string) (model.Value, error) {
+	hidden, err := a.ledger.DispatchSecrets(d)
+	if err != nil {
+		return model.Value{}, err
+	}
+	g, err := a.group(r, d.Group)
+	if err != nil && !model.Refused(err) {
+		return model.Value{}, err
+	}
+	ofToken := model.Secret{Name: "of the group's token", Groups: model.Names{d.Group}}
+	if names := dag.Secrets(g.Token); len(names) > 0 {
+		if secret, found, err := r.Secret(names[0]); err != nil {
+			return model.Value{}, err
+		} else if found {
+			ofToken = secret
+		}
+	}
+	hidden = append(hidden, model.Hidden{Secret: ofToken.Ref(), Texts: []string{token}})
+	message := mask.Outputs(model.Outputs{"": model.JSON(text)}, hidden)[""]
+	fit := func(text string) json.RawMessage { // After masking, which would miss a secret that is cut in two.
+		return model.JSON(strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxMessage)], "\x00", ""), ""))
+	}
+	message.JSON, message.Masked = fit(text), fit(message.ShownText())
+	return message, nil
 }

@@ -59,7 +59,9 @@ type executor struct {
 }
 
 // mask hides some secrets and the token, which an executor may well print.
-func (e executor) mask(secrets []string) mask.Mask { return mask.New(append(secrets, e.token)) }
+func (e executor) mask(secrets []model.Hidden) mask.Mask {
+	return mask.Of(append(secrets, model.Hidden{Texts: []string{e.token}})...)
+}
 
 type envelope struct {
 	Code    int             `json:"code"`

@@ -184,8 +184,11 @@ func (f *follower) stop(ctx context.Context, s sight, why model.State) (err erro
 func (f *follower) finish(ctx context.Context, s sight, outcome model.Outcome) error {
 	news := ledger.News{Outcome: &outcome, Rest: restOf(s.Dispatch)}
 	if outcome.State == model.Succeeded {
-		news.Outputs = model.Outputs{}
-		news.Outputs.SetText("message", s.Message)
+		message, err := f.ledger.Vault.OpenValue(model.JSON(s.Message), s.SealedMessage)
+		if err != nil {
+			return err
+		}
+		news.Outputs = model.Values{"message": message}
 	}
 	s.callable = s.callable && s.Code != codeRefused
 	return f.copyLog(ctx, f.ledger, s, news)

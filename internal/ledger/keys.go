@@ -1,0 +1,144 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rota/rota/internal/idempotency"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+)
+
+// giveKey puts the idempotency key in a job, or what its worker needs to ask for it.
+func (b *book) giveKey(job *model.Job, part model.Part, input model.Value) error {
+	var request sending
+	if job.Handler == idempotency.HTTP {
+		if plain := idempotency.ReadRequest(input.JSON); !plain.OwnKey {
+			var secrets model.SecretRefs
+			for _, hidden := range job.Secrets { // Any of them may be in a file.
+				secrets = secrets.With(hidden.Secret)
+			}
+			masked := idempotency.ReadRequest(input.Shown())
+			request = sending{Fingerprint: b.fingerprint(plain.Content, masked.Content, secrets), renewable: true}
+			if request.Headers = b.Vault.Digest(masked.Headers); plain.BodyFile != "" {
+				job.BodyFile = &model.BodyFile{Path: plain.BodyFile, Request: request.Fingerprint}
+				return nil
+			}
+		}
+	}
+	answer, err := b.keyFor(part, request)
+	job.IdempotencyKey, job.KeyNote = answer.Key, answer.Note
+	return err
+}
+
+// Key gives the idempotency key of an attempt whose body is a file. Asking twice does no harm.
+func (l *Ledger) Key(ctx context.Context, request model.KeyRequest) (model.KeyAnswer, error) {
+	return store.Get(ctx, l.Store, func(tx *store.Tx) (model.KeyAnswer, error) {
+		b, a, err := l.openAttempt(tx, request.Ticket)
+		if err != nil {
+			return model.KeyAnswer{}, err
+		}
+		if a.Phase != model.Claimed {
+			return model.KeyAnswer{}, errStale
+		}
+		part, err := tx.Part(a.RunID, a.Step, a.Part)
+		if err != nil {
+			return model.KeyAnswer{}, err
+		}
+		whole := request.Request
+		whole.Exact, whole.Masked = l.Vault.Digest(whole.Exact, request.Exact), l.Vault.Digest(whole.Masked, request.Masked)
+		return b.keyFor(part, sending{Fingerprint: whole, renewable: true})
+	})
+}
+
+// A sending is what an attempt is about to do under its key. Of a script or a handler, nothing is known.
+type sending struct {
+	model.Fingerprint
+	// renewable says that it gets a new key if it differs from what succeeded.
+	renewable bool
+}
+
+func (b *book) callRequest(dagName string, params model.Values) sending {
+	content := func(params model.Outputs) string {
+		return dagName + string(model.JSON(idempotency.WithoutCredentials(params.Params())))
+	}
+	return sending{Fingerprint: b.fingerprint(content(params.Plain()), content(params.Shown()), params.Secrets())}
+}
+
+func (b *book) fingerprint(plain, masked string, secrets model.SecretRefs) model.Fingerprint {
+	var versions []string
+	for _, secret := range secrets {
+		versions = append(versions, fmt.Sprint(secret.Name, " ", secret.Version))
+	}
+	return model.Fingerprint{Exact: b.Vault.Digest(plain), Masked: b.Vault.Digest(masked), Secrets: b.Vault.Digest(versions...)}
+}
+
+// keyFor stores the key and the request before anything is sent, since the attempt may be lost after that.
+func (b *book) keyFor(part model.Part, request sending) (model.KeyAnswer, error) {
+	before := idempotency.Of(part)
+	_, err := b.fixKey(&part, request)
+	if err == nil && part.Idempotency != before {
+		err = b.tx.SavePart(part)
+	}
+	return model.KeyAnswer{Key: part.Idempotency.Key, Note: idempotency.Note(part.Idempotency)}, err
+}
+
+// fixKey settles a part's key at its first attempt of a generation. It returns the used key that it has taken, if any.
+func (b *book) fixKey(part *model.Part, request sending) (taken model.UsedKey, err error) {
+	key := &part.Idempotency
+	*key = idempotency.Of(*part)
+	if key.Request = request.Fingerprint; key.Fixed {
+		return taken, nil
+	}
+	key.Fixed = true
+	own, hasOwn, err := b.tx.UsedKey(part.RunID, part.Step, key.Key)
+	if err != nil {
+		return taken, err
+	}
+	mine := hasOwn && own.Status != model.KeyTaken
+	found := mine && own.Request().Same(request.Fingerprint)
+	if taken = own; !found && !request.IsZero() {
+		if taken, found, err = b.keyOfRequest(*part, request.Fingerprint); err != nil {
+			return taken, err
+		}
+	}
+	switch {
+	case found:
+	case !hasOwn:
+		return model.UsedKey{}, nil
+	case mine && !(request.renewable && own.Succeeded && !own.Request().IsZero()):
+		taken = own
+	default:
+		return model.UsedKey{}, b.changeKey(part)
+	}
+	key.Key, key.Replaces, key.Why, taken.Status = taken.Key, taken.Replaces, "", model.KeyTaken
+	if request.renewable {
+		key.Why = idempotency.WhyKept(taken, request.Fingerprint)
+	}
+	return taken, b.tx.SaveUsedKeys(part.RunID, []model.UsedKey{taken})
+}
+
+// keyOfRequest finds the key under which another item sent the same request: the list may be of
+// positions, or its items may hold something that is not sent, such as a token or a temporary path.
+func (b *book) keyOfRequest(part model.Part, request model.Fingerprint) (model.UsedKey, bool, error) {
+	key, found, err := b.tx.SpareKeyOfRequest(part.RunID, part.Step, request)
+	if found || err != nil {
+		return key, found, err
+	}
+	// Other headers are no obstacle, unless they may be all that told the items apart.
+	keys, err := b.tx.KeysOfRequest(part.RunID, part.Step, request, 2)
+	if len(keys) != 1 || keys[0].Status != model.KeyFree {
+		return key, false, err
+	}
+	return keys[0], true, nil
+}
+
+func (b *book) changeKey(part *model.Part) (err error) {
+	key := &part.Idempotency
+	key.Replaces, key.Why = key.Key, model.KeyChanged
+	for used := true; used && err == nil; {
+		key.Key = idempotency.Next(key.Key)
+		_, used, err = b.tx.UsedKey(part.RunID, part.Step, key.Key)
+	}
+	return err
+}

@@ -1,0 +1,64 @@
+package worker
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/rota/rota/internal/mask"
+	"github.com/rota/rota/internal/model"
+)
+
+// settleKey asks for the idempotency key of a job whose key depends on a file, and logs what there is to say of any job's.
+func (w *Worker) settleKey(ctx context.Context, ticket model.Ticket, job *model.Job, log io.Writer) (err error) {
+	if file := job.BodyFile; file != nil {
+		request, path := model.KeyRequest{Ticket: ticket, Request: file.Request}, file.Path
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(job.Dir, path)
+		}
+		if request.Exact, request.Masked, err = digests(ctx, path, mask.Of(job.Secrets...)); err != nil {
+			return err
+		}
+		err = insist(ctx, func(ctx context.Context) error {
+			answer, err := w.Link.Key(ctx, request)
+			job.IdempotencyKey, job.KeyNote = answer.Key, answer.Note
+			return err
+		})
+	}
+	if job.KeyNote != "" {
+		_, _ = fmt.Fprintln(log, "rota:", job.KeyNote) // The recorder takes every write.
+	}
+	return err
+}
+
+// digests gives those of a file as it is, and with secrets masked.
+func digests(ctx context.Context, path string, secrets mask.Mask) (exact, masked string, err error) {
+	if info, err := os.Stat(path); err != nil {
+		return "", "", err
+	} else if !info.Mode().IsRegular() {
+		return "", "", Final(fmt.Errorf("with.body_file: %s is not a regular file", path))
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", "", err
+	}
+	defer func() { _ = file.Close() }()
+	plain, hidden, stream, piece := sha256.New(), sha256.New(), mask.Stream{Mask: secrets}, make([]byte, 256<<10)
+	for err == nil {
+		var n int
+		if n, err = file.Read(piece); err == nil {
+			err = context.Cause(ctx)
+		}
+		plain.Write(piece[:n])
+		hidden.Write(stream.Next(piece[:n]))
+	}
+	if hidden.Write(stream.Rest()); !errors.Is(err, io.EOF) {
+		return "", "", err
+	}
+	return hex.EncodeToString(plain.Sum(nil)), hex.EncodeToString(hidden.Sum(nil)), nil
+}
