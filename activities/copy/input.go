@@ -49,6 +49,8 @@ type origin struct {
 	KeepBlankRows bool     `json:"keep_blank_rows"`
 	Decimal       string   `json:"decimal"`
 	DateFormat    string   `json:"date_format"`
+
+	AssumeTimezone string `json:"assume_timezone"`
 }
 
 type faults []error
@@ -127,6 +129,8 @@ func (o origin) check(f *faults) {
 	f.addIf(o.Decimal != "" && o.Decimal != "." && o.Decimal != ",", "from.decimal", `must be "." or ","`)
 	_, err := table.DateLayout(o.DateFormat)
 	f.add("from.date_format", err)
+	_, err = table.ParseZone(o.AssumeTimezone)
+	f.add("from.assume_timezone", err)
 }
 
 func (o origin) statement() (script.Statement, error) {
@@ -141,6 +145,7 @@ func (o origin) statement() (script.Statement, error) {
 }
 
 func (o origin) notation() table.Notation {
-	layout, _ := table.DateLayout(o.DateFormat) // Validate has passed it.
-	return table.Notation{DecimalMark: o.Decimal, DateLayout: layout}
+	layout, _ := table.DateLayout(o.DateFormat) // Validate has passed both.
+	zone, _ := table.ParseZone(o.AssumeTimezone)
+	return table.Notation{DecimalMark: o.Decimal, DateLayout: layout, Zone: zone}
 }

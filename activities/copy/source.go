@@ -59,14 +59,19 @@ func (s *source) openQuery(ctx context.Context) (table.Reader, error) {
 		return nil, err
 	}
 	s.closers = append(s.closers, session.Close)
+	session.AssumedZone = s.in.From.notation().Zone
 	var statement script.Statement
 	if s.in.From.Table == "" {
 		statement, err = s.in.From.statement()
 	} else {
 		var found *dbtable.Table
 		found, err = dbtable.Find(ctx, session, s.in.From.Table)
-		statement = script.SelectAll(found.SQLName())
+		statement = script.SelectAll(session.Dialect, found.SQLName())
 	}
+	if err != nil {
+		return nil, err
+	}
+	isLocal, err := session.LocalColumns(ctx, statement)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +80,11 @@ func (s *source) openQuery(ctx context.Context) (table.Reader, error) {
 		return nil, err
 	}
 	s.closers = append(s.closers, rows.Close)
-	return rows, nil
+	columns := slices.Clone(rows.Columns())
+	for i, column := range columns {
+		columns[i].Local = column.Kind == table.Timestamp && isLocal(column.Name)
+	}
+	return &converted{Reader: rows, columns: columns}, nil
 }
 
 func (s *source) rewind() (err error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rota/rota/activities/copy/internal/dbtable"
 	"github.com/rota/rota/activities/internal/database"
@@ -47,6 +48,12 @@ func fill(ctx context.Context, src *source, target *dbtable.Table) (out outputs,
 	if err != nil {
 		return out, err
 	}
+	notation := src.in.From.notation()
+	for i, column := range src.rows.Columns() {
+		if err := checkZone(column, columns[i].Type, notation); err != nil {
+			return out, err
+		}
+	}
 	key, err := src.in.upsertKey(columns, target.PrimaryKey)
 	if err != nil {
 		return out, err
@@ -59,7 +66,6 @@ func fill(ctx context.Context, src *source, target *dbtable.Table) (out outputs,
 			return out, err
 		}
 	}
-	notation := src.in.From.notation()
 	rows := src.counted(ctx, &converted{Reader: src.rows, columns: columns, convert: func(v table.Value, i int) (table.Value, error) {
 		v, err := notation.Convert(v, columns[i])
 		if v.Kind == table.Null && slices.Contains(key, columns[i].Name) { // It would match no row, and be added on every run.
@@ -90,7 +96,11 @@ func create(ctx context.Context, src *source, target *dbtable.Table) error {
 	if err != nil {
 		return err
 	}
+	zone := src.in.From.notation().Zone
 	for i := range columns {
+		if zone != nil {
+			columns[i].Local = columns[i].Kind == table.Timestamp && zone != time.UTC
+		}
 		if src.in.From.File != "" { // So that SQL finds the column without quotes, however the file spelled it.
 			columns[i].Name = strings.ToLower(columns[i].Name)
 		}

@@ -40,6 +40,9 @@ func declare(rows table.Reader, types map[string]string, notation table.Notation
 			return nil, fmt.Errorf("types: %w", err)
 		}
 		t, _ := parseType(typeName) // Validate has passed it.
+		if err := checkZone(columns[i], t, notation); err != nil {
+			return nil, err
+		}
 		columns[i].Type, columns[i].Open, declared[i] = t, t.Kind == table.Decimal && t.Precision == 0, true
 	}
 	return &converted{Reader: rows, columns: columns, convert: func(v table.Value, i int) (table.Value, error) {
@@ -48,6 +51,14 @@ func declare(rows table.Reader, types map[string]string, notation table.Notation
 		}
 		return notation.Declare(v, columns[i])
 	}}, nil
+}
+
+// checkZone refuses to guess which instants a database's times are, if they have no zone and its sessions are not on UTC.
+func checkZone(from table.Column, to table.Type, notation table.Notation) error {
+	if from.Local && from.Kind == table.Timestamp && to.Kind == table.Instant && notation.Zone == nil {
+		return fmt.Errorf("column %q has no time zone, its database is not on UTC, and the target needs an instant: set from.assume_timezone to the column's zone", from.Name)
+	}
+	return nil
 }
 
 func findColumn(columns []table.Column, name, owner string) (int, error) {

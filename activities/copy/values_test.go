@@ -57,9 +57,9 @@ func TestTypesSurviveEveryTarget(t *testing.T) {
 func TestTypesOfOneDatabase(t *testing.T) {
 	for kind, c := range map[string][3]string{
 		"postgres": {
-			"a int[], u uuid, j jsonb, c time, z timetz, inf timestamp, bc date, n numeric, r real",
-			`'{1,2}', '00000000-0000-0000-0000-000000000001', '{"a": 1.10}', '24:00', '09:00+05:30', 'infinity', '0044-03-15 BC', 'NaN', 0.1`,
-			`{"a":"{1,2}","u":"00000000-0000-0000-0000-000000000001","j":{"a":1.10},"c":"24:00:00","z":"09:00:00+05:30","inf":"infinity","bc":"0044-03-15 BC","n":"NaN","r":0.1}`,
+			"a int[], u uuid, j jsonb, c time, z timetz, inf timestamp, bc date, n numeric, r real, m money",
+			`'{1,2}', '00000000-0000-0000-0000-000000000001', '{"a": 1.10}', '24:00', '09:00+05:30', 'infinity', '0044-03-15 BC', 'NaN', 0.1, 1234.5`,
+			`{"a":"{1,2}","u":"00000000-0000-0000-0000-000000000001","j":{"a":1.10},"c":"24:00:00","z":"09:00:00+05:30","inf":"infinity","bc":"0044-03-15 BC","n":"NaN","r":0.1,"m":"$1,234.50"}`,
 		},
 		"mysql": {
 			"id int AUTO_INCREMENT KEY, u bigint unsigned, b bit(9), z decimal(5,2) zerofill, e enum('a'), c time, at timestamp NULL, r float",
@@ -86,9 +86,12 @@ func TestATargetMayNotChangeAValue(t *testing.T) {
 	steptest.OnEach(t, func(t *testing.T, db steptest.DB) {
 		cases := [][2]string{{"int", "007"}, {"int", "1.5"}, {"int", "x"}, {"decimal(6,2)", "1.005"}, {"double precision", "0E8"}, {"double precision", "9007199254740993"}, {"date", "01/02/2027"}}
 		if db.Kind == "sqlite" {
-			cases = append(cases, [][2]string{{"numeric", "12345678901234567890.1"}, {"string", "007"}, {"real", "NaN"}}...)
+			cases = append(cases, [][2]string{{"numeric", "12345678901234567890.1"}, {"string", "007"}, {"real", "NaN"}, {"decimal_real", "9007199254740993"}}...)
 		} else {
 			cases = append(cases, [][2]string{{"varchar(2)", "ab "}, {"smallint", "70000"}, {"time", "2027-01-31 09:00:00"}, {"timestamp(0)", "2027-01-01 00:00:00.5"}}...)
+		}
+		if db.Kind == "postgres" {
+			cases = append(cases, [2]string{"money", "1.005"})
 		}
 		if db.Kind == "mysql" {
 			db.URL += "?sql_mode=''"
@@ -117,6 +120,12 @@ func TestAmountsAndTimesCanBeComputedWith(t *testing.T) {
 		assert.Equal(t, []string{"2", "3", "1"}, db.Rows("SELECT id FROM t ORDER BY amount"))
 		assert.Equal(t, []string{"1", "3", "2"}, db.Rows("SELECT id FROM t ORDER BY at"))
 		assert.Equal(t, []string{"3"}, db.Rows("SELECT id FROM t WHERE amount / 4 = 2.5"))
+		const uneven = "amount\n1.5\n2.25\n10\n"
+		must(t, csvOf(t, uneven), in(db, "u"))
+		assert.Equal(t, []string{"1"}, db.Rows("SELECT count(*) FROM u WHERE amount / 4 = 2.5"))
+		if db.Kind == "sqlite" {
+			assert.Equal(t, uneven, export(t, in(db, "u"), "out.csv"))
+		}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/rota/rota/activities/internal/table"
 )
@@ -12,6 +13,8 @@ import (
 type condition struct {
 	operator string
 	operand  table.Value
+	// zone is that of a found time which has none. nil is UTC.
+	zone *time.Location
 }
 
 // operators has each before any that it starts with.
@@ -43,15 +46,20 @@ func parseCondition(v table.Value) condition {
 			if json.Valid([]byte(v.Text)) {
 				v = table.FromJSON([]byte(v.Text))
 			}
-			return condition{strings.NewReplacer("==", "=", "<>", "!=").Replace(operator), v}
+			return condition{operator: strings.NewReplacer("==", "=", "<>", "!=").Replace(operator), operand: v}
 		}
 	}
-	return condition{"=", v}
+	return condition{operator: "=", operand: v}
 }
 
 func (c condition) String() string { return c.operator + " " + c.operand.String() }
 
 func (c condition) isEquality() bool { return c.operator == "=" || c.operator == "!=" }
+
+func (c condition) hasInstant() bool {
+	_, kind := table.ParseTime(c.operand.Text)
+	return kind == table.Instant
+}
 
 // holds is false for values that cannot be compared, so that no check passes by accident.
 func (c condition) holds(found table.Value) bool {
@@ -84,6 +92,12 @@ func (c condition) compare(found table.Value) (order int, comparable bool) {
 	}
 	a, aKind := table.ParseTime(found.Text)
 	if b, bKind := table.ParseTime(c.operand.Text); aKind != table.Null && bKind != table.Null {
+		switch {
+		case bKind != table.Instant && found.Kind == table.Instant: // It is meant as the value reads.
+			a = table.Reading(a)
+		case bKind == table.Instant && aKind != table.Instant && c.zone != nil:
+			b = table.Reading(b.In(c.zone))
+		}
 		return a.Compare(b), true
 	}
 	return strings.Compare(found.Printable(), c.operand.Text), true

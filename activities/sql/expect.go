@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/table"
@@ -47,9 +48,10 @@ func parseExpect(raw json.RawMessage) (expected []expectation, err error) {
 	return expected, err
 }
 
-func checkAll(expected []expectation, r result, affected int64) error {
+func checkAll(expected []expectation, r result, affected int64, zone *time.Location) error {
 	var failures []string
 	for _, e := range expected {
+		e.zone = zone
 		if found := e.counterexample(r, affected); found != "" {
 			failures = append(failures, fmt.Sprintf("expected %s %s, but found %s", e.subject, e.condition, found))
 		}
@@ -70,7 +72,7 @@ func (e expectation) counterexample(r result, affected int64) string {
 	case r.columns == nil:
 		return "no statement that returns rows"
 	case e.subject == "row_count" && r.count > 0:
-		return e.unlessCountHolds(r.count, "; the first row is "+excerpt.Of(string(r.objects[0]), 500))
+		return e.unlessCountHolds(r.count, "; the first row is "+excerpt.Of(string(r.object(0)), 500))
 	case e.subject == "row_count":
 		return e.unlessCountHolds(0, "")
 	case e.subject == "value":
@@ -80,6 +82,9 @@ func (e expectation) counterexample(r result, affected int64) string {
 	}
 	if r.count == 0 {
 		return "no rows"
+	}
+	if r.columns[column].Local && e.hasInstant() && e.zone == nil {
+		return "times with no zone, on a database that is not on UTC: set assume_timezone to theirs"
 	}
 	i := slices.IndexFunc(r.rows, func(row []table.Value) bool { return !e.holds(row[column]) })
 	switch {

@@ -8,6 +8,7 @@ import (
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/database"
 	"github.com/rota/rota/activities/internal/script"
+	"github.com/rota/rota/activities/internal/table"
 )
 
 type input struct {
@@ -18,12 +19,18 @@ type input struct {
 	Args        json.RawMessage `json:"args"`
 	Expect      json.RawMessage `json:"expect"`
 	Transaction *bool           `json:"transaction"`
+
+	AssumeTimezone string `json:"assume_timezone"`
 }
 
 func (in *input) Validate() error {
 	_, inScript := in.statements()
 	_, inExpect := parseExpect(in.Expect)
-	return errors.Join(database.CheckURL("db", in.DB), inScript, inExpect)
+	_, inZone := table.ParseZone(in.AssumeTimezone)
+	if inZone != nil {
+		inZone = activities.Invalid("assume_timezone", "%v", inZone)
+	}
+	return errors.Join(database.CheckURL("db", in.DB), inScript, inExpect, inZone)
 }
 
 func (in *input) inTransaction() bool { return in.Transaction == nil || *in.Transaction }

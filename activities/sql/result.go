@@ -25,7 +25,6 @@ var errTooLarge = activities.NoRetry(fmt.Errorf(
 type result struct {
 	columns []table.Column
 	rows    [][]table.Value
-	objects []json.RawMessage
 	count   int64
 	size    int
 }
@@ -35,8 +34,8 @@ func collect(rows table.Reader, mustFit bool) (result, error) {
 	err := table.Each(rows, func(row []table.Value) error {
 		r.count++
 		if r.size <= model.MaxOutputs {
-			object := table.AppendObject(nil, r.columns, row)
-			r.rows, r.objects, r.size = append(r.rows, slices.Clone(row)), append(r.objects, object), r.size+len(object)+len(",")
+			r.rows = append(r.rows, slices.Clone(row))
+			r.size += len(r.object(len(r.rows)-1)) + len(",")
 		}
 		if mustFit && r.size > model.MaxOutputs {
 			return errTooLarge
@@ -46,13 +45,18 @@ func collect(rows table.Reader, mustFit bool) (result, error) {
 	return r, err
 }
 
+func (r result) object(i int) json.RawMessage { return table.AppendObject(nil, r.columns, r.rows[i]) }
+
 func (r result) outputs(affected int64) (outputs, error) {
 	if err := table.CheckDistinct(r.columns); err != nil {
 		return outputs{}, activities.NoRetry(fmt.Errorf("%w in the result: rename one with AS", err))
 	}
 	out := outputs{Rows: []json.RawMessage{}, RowCount: r.count, RowsAffected: affected}
+	for i := range r.rows {
+		out.Rows = append(out.Rows, r.object(i))
+	}
 	if len(r.rows) > 0 {
-		out.Rows, out.Row, out.Value = r.objects, r.objects[0], r.rows[0][0].AppendJSON(nil)
+		out.Row, out.Value = out.Rows[0], r.rows[0][0].AppendJSON(nil)
 	}
 	// The worker would refuse them too, but only after the commit.
 	text, err := json.Marshal(out)

@@ -10,6 +10,7 @@ import (
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/database"
 	"github.com/rota/rota/activities/internal/script"
+	"github.com/rota/rota/activities/internal/table"
 )
 
 // Handler runs the steps that say `uses: sql`.
@@ -27,7 +28,8 @@ func run(ctx context.Context, step *activities.Step, in input) (outputs, error) 
 	defer session.Close()
 
 	r := runner{session: session, step: step}
-	r.expected, _ = parseExpect(in.Expect) // Validate has passed it.
+	r.expected, _ = parseExpect(in.Expect) // Validate has passed both.
+	session.AssumedZone, _ = table.ParseZone(in.AssumeTimezone)
 	out, err := r.run(ctx, statements)
 	if err != nil {
 		session.Rollback()
@@ -73,7 +75,7 @@ func (r *runner) run(ctx context.Context, statements []script.Statement) (output
 			return outputs{}, fmt.Errorf("the statement on line %d: %w", statement.Line, err)
 		}
 	}
-	if err := checkAll(r.expected, r.result, r.affected); err != nil {
+	if err := checkAll(r.expected, r.result, r.affected, r.session.AssumedZone); err != nil {
 		return outputs{}, err
 	}
 	out, err := r.result.outputs(r.affected)
@@ -85,7 +87,7 @@ func (r *runner) run(ctx context.Context, statements []script.Statement) (output
 
 func (r *runner) execute(ctx context.Context, statement script.Statement, mustFit bool) error {
 	if statement.ChangesRows() && !statement.HasReturning() {
-		changed, err := r.session.Exec(ctx, statement.SQL, statement.Args...)
+		changed, err := r.session.Change(ctx, statement)
 		r.affected += changed
 		return err
 	}
@@ -95,11 +97,30 @@ func (r *runner) execute(ctx context.Context, statement script.Statement, mustFi
 	}
 	defer rows.Close()
 	found, err := collect(rows, mustFit)
-	if len(found.columns) > 0 {
-		r.result = found
-	}
 	if statement.ChangesRows() {
 		r.affected += found.count
 	}
-	return err
+	if err != nil || len(found.columns) == 0 {
+		return err
+	}
+	r.result = found
+	if err := r.session.AddOffsets(ctx, found.columns, found.rows); err != nil {
+		return err
+	}
+	return r.findLocalColumns(ctx, statement)
+}
+
+// findLocalColumns marks the result's times whose zone is unknown, if an expectation has an instant to compare.
+func (r *runner) findLocalColumns(ctx context.Context, statement script.Statement) error {
+	if !slices.ContainsFunc(r.expected, expectation.hasInstant) {
+		return nil
+	}
+	isLocal, err := r.session.LocalColumns(ctx, statement)
+	if err != nil {
+		return err
+	}
+	for i, column := range r.result.columns {
+		r.result.columns[i].Local = column.Kind == table.Timestamp && isLocal(column.Name)
+	}
+	return nil
 }

@@ -124,7 +124,7 @@ func TestWithoutATransaction(t *testing.T) {
 }
 
 func TestCancelStopsTheQueryOnTheServer(t *testing.T) {
-	for kind, query := range map[string]string{"postgres": "SELECT pg_sleep(3600)", "mysql": "SELECT BENCHMARK(1e12, MD5('a'))"} {
+	for kind, query := range map[string]string{"postgres": "SELECT pg_sleep(3600)", "mysql": "SELECT BENCHMARK(1e12, SHA2('a', 256))"} {
 		t.Run(kind, func(t *testing.T) {
 			db := steptest.NewDB(t, kind)
 			db.Do("CREATE TABLE t (id int)")

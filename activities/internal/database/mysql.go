@@ -61,16 +61,15 @@ func mysqlSetUp(purpose Purpose) []string {
 		addMode = "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), '%s')"
 		// Unlike BEGIN, this holds for the statements after one that commits by itself.
 		begin = "SET autocommit = 0"
-		utc   = "SET time_zone = '+00:00'"
 	)
 	strict := fmt.Sprintf(addMode, "STRICT_ALL_TABLES")
 	switch purpose {
 	case Autocommit:
 		return []string{strict}
 	case Extract: // The server must outwait a slow target.
-		return []string{utc, "SET net_write_timeout = 86400", "START TRANSACTION READ ONLY"}
+		return []string{"SET net_write_timeout = 86400", "START TRANSACTION READ ONLY"}
 	case Load:
-		return []string{utc, strict, fmt.Sprintf(addMode, "NO_AUTO_VALUE_ON_ZERO"), begin}
+		return []string{strict, fmt.Sprintf(addMode, "NO_AUTO_VALUE_ON_ZERO"), begin}
 	}
 	return []string{strict, begin}
 }
@@ -78,7 +77,7 @@ func mysqlSetUp(purpose Purpose) []string {
 var mysqlKinds = map[string]table.Kind{
 	"TINYINT": table.Int, "SMALLINT": table.Int, "MEDIUMINT": table.Int, "INT": table.Int, "BIGINT": table.Int, "YEAR": table.Int,
 	"DECIMAL": table.Decimal, "FLOAT": table.Float, "DOUBLE": table.Float, "JSON": table.JSON,
-	"DATE": table.Date, "TIME": table.Clock, "DATETIME": table.Timestamp, "TIMESTAMP": table.Timestamp,
+	"DATE": table.Date, "TIME": table.Clock, "DATETIME": table.Timestamp, "TIMESTAMP": table.Instant,
 	"BINARY": table.Binary, "VARBINARY": table.Binary, "GEOMETRY": table.Binary, "VECTOR": table.Binary,
 	"TINYBLOB": table.Binary, "BLOB": table.Binary, "MEDIUMBLOB": table.Binary, "LONGBLOB": table.Binary,
 }
@@ -89,19 +88,16 @@ func MySQLType(name string) table.Type {
 		return table.Type{Kind: table.Decimal, Precision: 20}
 	}
 	name = strings.TrimPrefix(name, "UNSIGNED ")
-	return table.Type{Kind: cmp.Or(mysqlKinds[name], table.Text), Single: name == "FLOAT"}
+	return table.Type{Kind: cmp.Or(mysqlKinds[name], table.Text), Single: name == "FLOAT" || name == "TIMESTAMP"}
 }
 
-func (s *Session) mysqlColumn(c *sql.ColumnType) table.Column {
+func mysqlColumn(c *sql.ColumnType) table.Column {
 	name := c.DatabaseTypeName()
 	column := table.Column{Name: c.Name(), Type: MySQLType(name), Open: name == "BIT"}
 	if precision, scale, _ := c.DecimalSize(); name == "DECIMAL" {
 		column.Precision, column.Scale = int(precision), int(scale)
-	} else if column.Kind == table.Timestamp {
+	} else if column.Kind == table.Timestamp || column.Kind == table.Instant {
 		column.Scale = 6
-	}
-	if name == "TIMESTAMP" && s.purpose == Extract { // Only then is the session's zone known.
-		column.Kind = table.Instant
 	}
 	return column
 }

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -26,6 +27,9 @@ type Rows struct {
 	count    int64
 	finished bool
 	prepared *sql.Stmt
+	// toInstant reads the text of MySQL's TIMESTAMP values, and atEnd runs after the last row. Each may be nil.
+	toInstant func(string) table.Value
+	atEnd     func() error
 }
 
 // Query runs a statement. One that gives no result has no columns.
@@ -33,9 +37,25 @@ func (s *Session) Query(ctx context.Context, query string, args ...any) (*Rows, 
 	return s.query(ctx, false, query, args)
 }
 
-// Run is Query for a parsed statement. MySQL sends all the digits of a FLOAT only if a SELECT is prepared.
+// Run is Query for a parsed statement. In a script, MySQL's TIMESTAMP values need AddOffsets.
 func (s *Session) Run(ctx context.Context, statement script.Statement) (*Rows, error) {
-	return s.query(ctx, s.Dialect == script.MySQL && statement.Selects(), statement.SQL, statement.Args)
+	statement, err := s.bindTimes(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	if s.Dialect == script.MySQL && s.purpose == Extract {
+		return s.extractMySQL(ctx, statement)
+	}
+	return s.runBound(ctx, statement)
+}
+
+func (s *Session) runBound(ctx context.Context, statement script.Statement) (*Rows, error) {
+	// MySQL sends all the digits of a FLOAT only if a SELECT is prepared.
+	rows, err := s.query(ctx, s.Dialect == script.MySQL && statement.Selects(), statement.SQL, statement.Args)
+	if err == nil {
+		rows.atEnd = func() error { return s.checkOffsetsKept(ctx) }
+	}
+	return rows, err
 }
 
 func (s *Session) query(ctx context.Context, prepare bool, query string, args []any) (*Rows, error) {
@@ -70,7 +90,7 @@ func (s *Session) query(ctx context.Context, prepare bool, query string, args []
 		case script.Postgres:
 			r.columns = append(r.columns, postgresColumn(t))
 		case script.MySQL:
-			r.columns = append(r.columns, s.mysqlColumn(t))
+			r.columns = append(r.columns, mysqlColumn(t))
 		}
 		r.cells = append(r.cells, &cell{s.Dialect, t.DatabaseTypeName(), r.columns[i].Type, &r.row[i]})
 	}
@@ -105,7 +125,7 @@ func (r *Rows) Place() string { return fmt.Sprintf("row %d", r.count) }
 func (r *Rows) Read() ([]table.Value, error) {
 	if r.rows.Next() {
 		r.count++
-		return r.row, r.rows.Scan(r.cells...)
+		return r.row, r.scan()
 	}
 	r.finished = true
 	for r.rows.NextResultSet() { // A procedure can fail after its first result.
@@ -113,7 +133,22 @@ func (r *Rows) Read() ([]table.Value, error) {
 	if err := r.rows.Err(); err != nil {
 		return nil, Explain(err)
 	}
+	if r.atEnd != nil {
+		return nil, cmp.Or(r.atEnd(), io.EOF)
+	}
 	return nil, io.EOF
+}
+
+func (r *Rows) scan() error {
+	if err := r.rows.Scan(r.cells...); err != nil || r.toInstant == nil {
+		return err
+	}
+	for i, v := range r.row {
+		if v.Kind != table.Null && isInstant(r.columns[i]) {
+			r.row[i] = r.toInstant(v.Text)
+		}
+	}
+	return nil
 }
 
 // Close before the last row stops the query, and spoils the session: a driver would read all the rest.
@@ -198,7 +233,7 @@ func (c *cell) fromBytes(data []byte) table.Value {
 		if number, ok := table.ParseNumber(v.Text); ok {
 			v.Text = number.String()
 		}
-	case v.Kind == table.Timestamp || v.Kind == table.Instant:
+	case v.Kind == table.Timestamp:
 		if t, kind := table.ParseTime(v.Text); kind != table.Null {
 			v = table.TimeValue(t, v.Kind)
 		}

@@ -38,6 +38,9 @@ const (
 // Session is one connection, in one transaction. It is not safe for concurrent use.
 type Session struct {
 	Dialect script.Dialect
+	// AssumedZone is that of the columns and arguments that have none, or nil if the step does not say.
+	AssumedZone *time.Location
+
 	purpose Purpose
 	log     *slog.Logger
 	// pool lends a second connection, to stop what the first is doing.
@@ -47,6 +50,8 @@ type Session struct {
 	interrupt func()
 	// unwatch returns once the end of the context can cause no interrupt.
 	unwatch func()
+	// hasInstants is set once an argument has been a time with an offset.
+	hasInstants bool
 }
 
 // Open connects and begins. When ctx ends, whatever the session is running stops on the server.
@@ -112,6 +117,17 @@ func (s *Session) Exec(ctx context.Context, query string, args ...any) (changed 
 		return err
 	})
 	return changed, Explain(err)
+}
+
+// Change is Exec for a parsed statement.
+func (s *Session) Change(ctx context.Context, statement script.Statement) (changed int64, err error) {
+	if statement, err = s.bindTimes(ctx, statement); err != nil {
+		return 0, err
+	}
+	if changed, err = s.Exec(ctx, statement.SQL, statement.Args...); err != nil {
+		return 0, err
+	}
+	return changed, s.checkOffsetsKept(ctx)
 }
 
 // Prepare readies a statement to be run many times.

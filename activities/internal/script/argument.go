@@ -16,14 +16,16 @@ type writer struct {
 	dialect Dialect
 	sql     []byte
 	args    []any
+	// positions gives the index in args of each placeholder, by its token.
+	positions map[int]int
 }
 
 var openIn = regexp.MustCompile(`(?i)\b(NOT\s+)?IN\s*\(\s*$`)
 
 func (w *writer) argument(raw json.RawMessage, following []token) {
 	var list []json.RawMessage
-	if raw[0] == '[' && openIn.Match(w.sql) && json.Unmarshal(raw, &list) == nil {
-		w.list(list)
+	if raw[0] == '[' && json.Unmarshal(raw, &list) == nil && len(list) == 0 && openIn.Match(w.sql) {
+		w.emptyList()
 		return
 	}
 	next := slices.IndexFunc(following, func(t token) bool { return t.kind != blank })
@@ -35,16 +37,9 @@ func (w *writer) argument(raw json.RawMessage, following []token) {
 	w.value(v)
 }
 
-func (w *writer) list(items []json.RawMessage) {
-	for i, item := range items {
-		if i > 0 {
-			w.sql = append(w.sql, ", "...)
-		}
-		w.value(table.FromJSON(item))
-	}
+func (w *writer) emptyList() {
 	// Only SQLite has IN (), and IN (NULL) would make NOT IN match nothing.
 	switch {
-	case len(items) > 0:
 	case w.dialect == MySQL:
 		w.sql = append(w.sql, "SELECT NULL FROM DUAL WHERE FALSE"...)
 	case w.dialect == Postgres && openIn.FindSubmatch(w.sql)[1] != nil:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // ArgsError is a mismatch between placeholders and arguments, as opposed to a fault in the SQL.
@@ -51,20 +52,37 @@ type binder struct {
 }
 
 func (b *binder) bind(s *Statement) error {
-	w := writer{dialect: b.dialect}
-	for i, t := range s.tokens {
-		value, err := b.valueOf(t)
-		if err != nil {
+	var bound []token
+	var previous [2]string
+	for _, t := range s.tokens {
+		var err error
+		if t.value, err = b.valueOf(t); err != nil {
 			return err
 		}
-		if value == nil {
-			w.sql = append(w.sql, t.text...)
+		if previous == [2]string{"IN", "("} {
+			bound = append(bound, spread(t)...)
 		} else {
-			w.argument(value, s.tokens[i+1:])
+			bound = append(bound, t)
+		}
+		if t.kind != blank {
+			previous = [2]string{previous[1], strings.ToUpper(t.text)}
 		}
 	}
-	s.SQL, s.Args = string(bytes.TrimSpace(w.sql)), w.args
+	s.dialect, s.bound = b.dialect, b.dialect.splitBetween(bound)
+	*s = s.With()
 	return nil
+}
+
+// spread gives each element of a list a placeholder of its own.
+func spread(t token) (tokens []token) {
+	var list []json.RawMessage
+	if json.Unmarshal(t.value, &list) != nil || len(list) == 0 {
+		return []token{t}
+	}
+	for _, element := range list {
+		tokens = append(tokens, token{kind: symbol, text: ","}, token{t.kind, t.text, element})
+	}
+	return tokens[1:]
 }
 
 // valueOf returns nil for a token that is no placeholder.

@@ -64,7 +64,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestAnyRunOfTokensParsesSoundly(t *testing.T) {
-	pieces := append(strings.Fields("; ; ( ) ' '' \" ` [ ] \\ $$ $a$ E' /* */ /*! -- # :: ? $1 :a :b :c IN( NOT IS CREATE TRIGGER BEGIN CASE END IF"), " ", " ", "\n")
+	pieces := append(strings.Fields("; ; ( ) ' '' \" ` [ ] \\ $$ $a$ E' /* */ /*! -- # :: ? $1 :a :b :c IN( NOT IS :t :t BETWEEN AND = > . , AS SELECT FROM INTO VALUES SET UPDATE INTERVAL CAST( t CREATE TRIGGER BEGIN CASE END IF"), " ", " ", "\n")
 	rapid.Check(t, func(t *rapid.T) {
 		for _, run := range rapid.SliceOfN(rapid.SliceOf(rapid.SampledFrom(pieces)), 100, 100).Draw(t, "runs") {
 			checkParse(t, strings.Join(run, ""))
@@ -75,10 +75,13 @@ func TestAnyRunOfTokensParsesSoundly(t *testing.T) {
 // checkParse requires that statements are whole pieces of the text, and that no argument enters them.
 func checkParse(t require.TestingT, text string) {
 	const marker = "<data>"
-	args, _ := json.Marshal(map[string]any{"a": marker, "b": []string{}, "c": []any{marker, 1.5, nil}})
+	args, _ := json.Marshal(map[string]any{"t": "2027-01-31T09:00:00Z", "a": marker, "b": []string{}, "c": []any{marker, 1.5, nil}})
 	for dialect := range wholeStatements {
 		statements, _ := Parse(dialect, text, args)
 		for _, s := range statements {
+			for _, arg := range s.Times() {
+				require.Equal(t, arg.Text, s.Args[arg.Position])
+			}
 			if !strings.Contains(text, marker) {
 				require.NotContains(t, s.SQL, marker)
 			}

@@ -14,7 +14,11 @@ type Statement struct {
 	SQL  string
 	Args []any
 
-	tokens []token
+	dialect Dialect
+	// tokens are as written, and bound are the same with their arguments.
+	tokens, bound []token
+	// positions gives the index in Args of each placeholder in bound.
+	positions map[int]int
 	// words are its bare words outside parentheses, in upper case.
 	words []string
 }
@@ -32,7 +36,7 @@ func split(d Dialect, text string) (statements []Statement, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
-		t := token{kind, text[:length]}
+		t := token{kind: kind, text: text[:length]}
 		if t.text == ";" && current.parentheses <= 0 && current.blocks <= 0 {
 			finish()
 		} else if kind != blank || current.tokens != nil {
@@ -92,8 +96,8 @@ func (s Statement) has(words ...string) bool {
 }
 
 // SelectAll is the statement that reads a whole table, whose name is already quoted.
-func SelectAll(table string) Statement {
-	return Statement{SQL: "SELECT * FROM " + table, words: []string{"SELECT"}}
+func SelectAll(d Dialect, table string) Statement {
+	return Statement{dialect: d, bound: d.fixed("SELECT * FROM " + table), words: []string{"SELECT"}}.With()
 }
 
 // verb is the word that says what the statement does, past any WITH.

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"encoding/json"
 	"errors"
 	"regexp"
 	"strings"
@@ -30,6 +31,8 @@ const (
 type token struct {
 	kind tokenKind
 	text string
+	// value is a placeholder's argument, once it is bound.
+	value json.RawMessage
 }
 
 var (
@@ -76,6 +79,15 @@ func (d Dialect) scan(text string, previous byte) (tokenKind, int, error) {
 		return word, wordEnd(text), nil
 	}
 	return symbol, 1, nil
+}
+
+// fixed returns the tokens of a piece of SQL that is known to be sound.
+func (d Dialect) fixed(text string) (tokens []token) {
+	for text != "" {
+		kind, length, _ := d.scan(text, 0)
+		tokens, text = append(tokens, token{kind: kind, text: text[:length]}), text[length:]
+	}
+	return tokens
 }
 
 func wordEnd(text string) int {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"fmt"
+	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -57,6 +59,24 @@ func OnEach(t *testing.T, test func(*testing.T, DB)) {
 	for _, kind := range Kinds {
 		t.Run(kind, func(t *testing.T) { test(t, NewDB(t, kind)) })
 	}
+}
+
+// In returns the database with the steps' sessions at an offset in whole hours. SQLite has no zone.
+func (db DB) In(hours int) DB {
+	u, err := url.Parse(db.URL)
+	require.NoError(db.t, err)
+	options := u.Query()
+	switch db.Kind {
+	case "postgres":
+		options.Set("timezone", fmt.Sprintf("Etc/GMT%+d", -hours))
+	case "mysql":
+		options.Set("time_zone", fmt.Sprintf("'%+03d:00'", hours))
+	default:
+		return db
+	}
+	u.RawQuery = options.Encode()
+	db.URL = u.String()
+	return db
 }
 
 // Do runs statements that must succeed.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -69,8 +70,15 @@ func toText(v Value, to Type) (Value, error) {
 	if to.Precision > 0 && len(v.Text) > to.Precision && utf8.RuneCountInString(v.Text) > to.Precision {
 		return v, fmt.Errorf("is longer than the column's %d characters", to.Precision)
 	}
+	if to.Money {
+		if match := moneyPlaces.FindStringSubmatch(v.Text); match != nil && len(match[1]) > to.Scale {
+			return v, fmt.Errorf("would be rounded to the column's %d decimal places", to.Scale)
+		}
+	}
 	return Value{Text, v.Text}, nil
 }
+
+var moneyPlaces = regexp.MustCompile(`\.(\d*[1-9])0*\D*$`)
 
 func toBinary(v Value) Value {
 	if digits, ok := strings.CutPrefix(v.Text, `\x`); ok && v.Kind != Binary {
@@ -163,6 +171,11 @@ func (n Notation) toTime(v Value, to Type) (Value, error) {
 			return v, errors.New("would lose its time of day in a date column")
 		}
 		return Value{Date, t.Format(time.DateOnly)}, nil
+	case to.Kind == Instant && kind != Instant && n.Zone != nil:
+		var err error
+		if t, err = OffsetsOf(n.Zone).Instant(t); err != nil {
+			return v, err
+		}
 	}
 	v = TimeValue(t.UTC(), to.Kind)
 	return v, checkSeconds(v.Text, to)

@@ -13,6 +13,8 @@ type Notation struct {
 	DecimalMark string
 	// DateLayout is a layout of package time.
 	DateLayout string
+	// Zone is that of a time which has none, where it is to become an instant. nil is UTC.
+	Zone *time.Location
 }
 
 var markedNumbers = map[string]*regexp.Regexp{

@@ -67,8 +67,10 @@ type Type struct {
 	Precision int
 	// Scale is the digits after the point, of a number that has a Precision, or of a time's seconds.
 	Scale int
-	// Single marks a Float of 32 bits.
+	// Single marks a Float of 32 bits, or an Instant that has the range of MySQL's TIMESTAMP.
 	Single bool
+	// Money marks PostgreSQL's money, which is Text with a currency's sign, and has a Scale.
+	Money bool
 	// Places is Declared, unless a Decimal's size was measured on its values.
 	Places Places
 	// Floatable marks a measured Decimal of which every value IsFloat.
@@ -94,6 +96,8 @@ type Column struct {
 	Type
 	// Open marks a type that only the values can settle. Type then serves if all are NULL.
 	Open bool
+	// Local marks a Timestamp that is not known to be in UTC.
+	Local bool
 }
 
 // Reader streams rows.

@@ -47,7 +47,15 @@ func (t *Table) describe(ctx context.Context) error {
 func (t *Table) describePostgres(ctx context.Context) error {
 	rows, err := t.session.Texts(ctx, postgresColumns, t.SQLName())
 	for _, row := range rows {
-		t.Columns = append(t.Columns, table.Column{Name: row[0], Type: sized(database.PostgresType(row[1]), row[2:])})
+		column := table.Column{Name: row[0], Type: sized(database.PostgresType(row[1]), row[2:])}
+		if column.Money = row[1] == "MONEY"; column.Money {
+			places, err := t.session.Texts(ctx, "SELECT scale(0::money::numeric)") // It depends on the locale.
+			if err != nil {
+				return err
+			}
+			column.Scale, _ = strconv.Atoi(places[0][0])
+		}
+		t.Columns = append(t.Columns, column)
 		if row[6] == "true" {
 			t.PrimaryKey = append(t.PrimaryKey, row[0])
 		}
@@ -93,6 +101,9 @@ func (t *Table) describeSQLite(ctx context.Context) error {
 		column := table.Column{Name: row[0], Type: database.SQLiteType(row[1])}
 		if row[1] != "" && column.Kind != table.Text && column.Kind != table.Binary {
 			t.coercing = append(t.coercing, column.Name)
+		}
+		if column.Kind == table.Decimal && strings.Contains(strings.ToUpper(row[1]), "REAL") {
+			t.floating = append(t.floating, column.Name)
 		}
 		column.AnyForm = column.Kind == table.Timestamp
 		if row[2] != "0" {

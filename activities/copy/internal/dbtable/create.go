@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota/rota/activities/internal/database"
 	"github.com/rota/rota/activities/internal/script"
 	"github.com/rota/rota/activities/internal/table"
 )
@@ -38,7 +39,8 @@ func (t *Table) AwaitOtherCreators(ctx context.Context) (err error) {
 	switch t.session.Dialect {
 	case script.Postgres: // Only a new transaction forgets that the name was unknown.
 		_, err = t.session.Exec(ctx, fmt.Sprintf("ROLLBACK; BEGIN; SELECT pg_advisory_xact_lock(hashtext('rota'), %d)", int32(lock)))
-	case script.MySQL:
+	case script.MySQL: // Since 8.0, its catalog is read in the transaction too.
+		t.session.Rollback()
 		_, err = t.session.Exec(ctx, fmt.Sprintf("DO GET_LOCK('rota-%d', 86400)", lock))
 	}
 	if err != nil {
@@ -69,8 +71,18 @@ func (t *Table) Create(ctx context.Context, columns []table.Column, key []string
 		}
 	}
 	var parts []string
+	var comments string
 	for _, column := range columns {
-		parts = append(parts, t.session.Quote(column.Name)+" "+typeName(dialect, column.Type, slices.Contains(key, column.Name)))
+		name, typed := t.session.Quote(column.Name), typeName(dialect, column.Type, slices.Contains(key, column.Name))
+		// The comment lets a later step compare an instant with a column that has no zone.
+		switch {
+		case column.Local:
+		case typed == "DATETIME(6)":
+			typed += " COMMENT '" + database.UTCComment + "'"
+		case typed == "timestamp":
+			comments += "; COMMENT ON COLUMN " + t.SQLName() + "." + name + " IS '" + database.UTCComment + "'"
+		}
+		parts = append(parts, name+" "+typed)
 	}
 	if key != nil {
 		parts = append(parts, "PRIMARY KEY ("+t.list(key)+")")
@@ -86,7 +98,7 @@ func (t *Table) Create(ctx context.Context, columns []table.Column, key []string
 		// CREATE TABLE commits at once there, so the table is filled under another name.
 		t.publishAs, t.name = t.name, "rota_draft_"+strings.ToLower(rand.Text())
 	}
-	if _, err := t.session.Exec(ctx, "CREATE TABLE "+t.SQLName()+" ("+strings.Join(parts, ", ")+")"+options); err != nil {
+	if _, err := t.session.Exec(ctx, "CREATE TABLE "+t.SQLName()+" ("+strings.Join(parts, ", ")+")"+options+comments); err != nil {
 		return err
 	}
 	return t.describe(ctx)
@@ -96,6 +108,9 @@ func typeName(dialect script.Dialect, t table.Type, inKey bool) string {
 	name := typeNames[dialect][t.Kind]
 	if t.Kind == table.Decimal {
 		name = decimalName(dialect, t)
+	}
+	if dialect == script.MySQL && t.Kind == table.Instant && t.Single && !inKey { // In a key it could not be NULL, and would get ON UPDATE.
+		return "TIMESTAMP(6) NULL"
 	}
 	if indexable, ok := map[string]string{"LONGTEXT": "VARCHAR(255)", "LONGBLOB": "VARBINARY(255)"}[name]; ok && inKey {
 		return indexable
@@ -126,7 +141,7 @@ func decimalName(dialect script.Dialect, t table.Type) string {
 	// With REAL in its name, a column does not store 10.00 as an integer, whose quotients would be cut short.
 	fractional := func(precision int) string { return fmt.Sprintf("DECIMAL_REAL(%d,%d)", precision, t.Scale) }
 	switch {
-	case declared && t.Scale > 0 && t.Precision <= table.FloatDigits:
+	case declared && t.Scale > 0:
 		return fractional(t.Precision)
 	case declared:
 		return decimal(t.Precision)
@@ -135,7 +150,7 @@ func decimalName(dialect script.Dialect, t table.Type) string {
 	case t.Places == table.Even && t.Precision <= table.FloatDigits:
 		return fractional(table.FloatDigits)
 	case t.Places == table.Uneven && t.Floatable, t.Precision == 0:
-		return "NUMERIC"
+		return "DECIMAL_REAL"
 	}
 	return "TEXT"
 }

@@ -31,6 +31,8 @@ type Table struct {
 	enums map[string]string
 	// coercing names the SQLite columns that turn text into a number if they can.
 	coercing []string
+	// floating names those of them that store every number as a float.
+	floating []string
 }
 
 // RowError is a database's refusal of the row at a position among those loaded, from 1.

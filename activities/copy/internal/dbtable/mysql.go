@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -37,6 +38,10 @@ func (t *Table) loadMySQL(ctx context.Context, rows table.Reader, key []string) 
 	if err != nil {
 		return err
 	}
+	zone, err := t.session.FixOffset(ctx)
+	if err != nil {
+		return err
+	}
 	b := batch{table: t, prefix: "INSERT INTO " + t.SQLName() + " (" + t.list(names) + ") VALUES ", suffix: suffix, width: len(names)}
 	for {
 		row, err := rows.Read()
@@ -49,7 +54,7 @@ func (t *Table) loadMySQL(ctx context.Context, rows table.Reader, key []string) 
 			if definition, ok := t.enums[names[i]]; ok && isPosition(v.Text, definition) {
 				return fmt.Errorf("%s: column %q: %s is not in %s", rows.Place(), names[i], v, definition)
 			}
-			b.args, b.size = append(b.args, mysqlArgument(v)), b.size+len(v.Text)
+			b.args, b.size = append(b.args, mysqlArgument(v, zone)), b.size+len(v.Text)
 		}
 		if len(b.args) >= batchValues || b.size >= batchBytes {
 			if err := b.flush(ctx); err != nil {
@@ -121,7 +126,7 @@ func (b *batch) blame(ctx context.Context, err error) error {
 	return err
 }
 
-func mysqlArgument(v table.Value) any {
+func mysqlArgument(v table.Value, zone *time.Location) any {
 	switch v.Kind {
 	case table.Null:
 		return nil
@@ -129,6 +134,10 @@ func mysqlArgument(v table.Value) any {
 		return v.Text == "true"
 	case table.Binary:
 		return []byte(v.Text)
+	case table.Instant:
+		if at, kind := table.ParseTime(v.Text); kind != table.Null {
+			return table.TimeValue(at.In(zone), table.Timestamp).Text
+		}
 	case table.Decimal: // BIT would take the bytes of the digits.
 		if n, err := strconv.ParseUint(v.Text, 10, 64); err == nil {
 			return n

@@ -19,16 +19,16 @@ func (t *Table) loadSQLite(ctx context.Context, rows table.Reader, key []string)
 		return err
 	}
 	defer insert.Close()
-	coercing := make([]bool, len(names))
+	coercing, floating := make([]bool, len(names)), make([]bool, len(names))
 	for i, name := range names {
-		coercing[i] = slices.Contains(t.coercing, name)
+		coercing[i], floating[i] = slices.Contains(t.coercing, name), slices.Contains(t.floating, name)
 	}
 	args := make([]any, len(names))
 	// The driver would start a goroutine for each row to watch the context. The rows watch it.
 	unwatched := context.WithoutCancel(ctx)
 	return table.Each(rows, func(row []table.Value) (err error) {
 		for i, v := range row {
-			if args[i], err = sqliteArgument(v, coercing[i]); err != nil {
+			if args[i], err = sqliteArgument(v, coercing[i], floating[i]); err != nil {
 				return fmt.Errorf("column %q: %s %w", names[i], v, err)
 			}
 		}
@@ -39,7 +39,7 @@ func (t *Table) loadSQLite(ctx context.Context, rows table.Reader, key []string)
 
 var errCoerced = errors.New("would be changed by SQLite's numeric affinity: make the column TEXT")
 
-func sqliteArgument(v table.Value, coercing bool) (any, error) {
+func sqliteArgument(v table.Value, coercing, floating bool) (any, error) {
 	switch v.Kind {
 	case table.Null:
 		return nil, nil
@@ -62,7 +62,7 @@ func sqliteArgument(v table.Value, coercing bool) (any, error) {
 	if v.Kind != table.Decimal && number.WithPlaces(0).String() != v.Text {
 		return nil, errCoerced
 	}
-	if i, ok := number.Int64(); ok {
+	if i, ok := number.Int64(); ok && !floating {
 		return i, nil
 	}
 	switch {
