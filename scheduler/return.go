@@ -43,7 +43,8 @@ func (s *Scheduler) catchUp(tx *store.Tx, last, next catalog.Live, absent model.
 		if next.Row.Paused {
 			return s.passOverAbsence(tx, a)
 		}
-		if a.cursor.Next = a.cursor.SuspendedNext; a.timetable.Calendar != "" { // It may have changed meanwhile.
+		a.cursor.Next = a.cursor.SuspendedNext
+		if next, _ := a.timetable.nextFor(a.cursor); !next.Equal(a.cursor.Next.Time) { // Its calendar has changed meanwhile.
 			if err := s.followCalendar(tx, a); err != nil {
 				return err
 			}

@@ -13,9 +13,6 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-// longestAbsence is how long a vanished file is awaited. Up to then, its absence is an outage.
-const longestAbsence = 10 * time.Minute
-
 // Vanish deletes a definition whose file has left the watched folder, and awaits the file's return.
 // A DAG's cursors stay where they are, and its runs stay in line.
 func (s *Scheduler) Vanish(tx *store.Tx, live catalog.Live) error {
@@ -24,7 +21,9 @@ func (s *Scheduler) Vanish(tx *store.Tx, live catalog.Live) error {
 	if live.DAG != nil {
 		what = "a file has vanished, so its DAG is stopped; it catches up if the file returns in time"
 	}
-	tx.AfterCommit(func() { s.log.Warn(what, string(live.Kind), live.Name, "file", live.File, "within", longestAbsence) })
+	tx.AfterCommit(func() {
+		s.log.Warn(what, string(live.Kind), live.Name, "file", live.File, "within", model.LongestAbsence)
+	})
 	if err := tx.SaveDefinition(live.Row); err != nil || live.DAG == nil {
 		return err
 	}
@@ -37,7 +36,7 @@ func (s *Scheduler) Vanish(tx *store.Tx, live catalog.Live) error {
 
 // WhyAwaited is the reason of whatever waits for a vanished DAG.
 func WhyAwaited(row model.Definition) string {
-	return fmt.Sprintf("waiting until %s for the file of %s to return to the watched folder", model.Stamp(row.VanishedAt.Add(longestAbsence)), row.Name)
+	return fmt.Sprintf("waiting until %s for the file of %s to return to the watched folder", model.Stamp(row.VanishedAt.Add(model.LongestAbsence)), row.Name)
 }
 
 // queueForReturn puts a run of a vanished DAG in line. Like a catch-up, it queues whatever overlap says.
@@ -64,7 +63,7 @@ func (s *Scheduler) eachArmed(tx *store.Tx, live catalog.Live, visit func(*armed
 // giveUpOverdue ends the wait for the files that have been away too long.
 func (s *Scheduler) giveUpOverdue(ctx context.Context) error {
 	r := s.store.Read(ctx)
-	rows, failure := r.AwaitedSince(model.At(r.Now.Add(-longestAbsence)))
+	rows, failure := r.AwaitedSince(model.At(r.Now.Add(-model.LongestAbsence)))
 	for _, row := range rows {
 		failure = errors.Join(failure, s.store.Update(ctx, func(tx *store.Tx) error {
 			return s.giveUpIfOverdue(tx, dag.Kind(row.Kind), row.Name)
@@ -75,7 +74,7 @@ func (s *Scheduler) giveUpOverdue(ctx context.Context) error {
 
 func (s *Scheduler) giveUpIfOverdue(tx *store.Tx, kind dag.Kind, name string) error {
 	last, err := s.catalog.Newest(tx.Reader, kind, name)
-	if err != nil || !last.Row.Awaited || tx.Now.Sub(last.Row.VanishedAt.Time) <= longestAbsence {
+	if err != nil || !last.Row.Awaited || tx.Now.Sub(last.Row.VanishedAt.Time) <= model.LongestAbsence {
 		return err
 	}
 	return s.GiveUp(tx, last)

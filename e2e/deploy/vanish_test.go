@@ -149,6 +149,39 @@ func TestChildrenAndCallsWaitForAVanishedDAG(t *testing.T) {
 	require.Len(t, s.Runs("load"), 2)
 }
 
+func TestAnOpenRunWaitsForTheFolderOfItsScripts(t *testing.T) {
+	t.Parallel()
+	s := watching(t, map[string]string{
+		"etl/job.yaml": "steps:\n  a: {run: '" + rotatest.UntilFile("go") + "'}\n  b: {needs: a, run: sh load.sh}",
+		"etl/load.sh":  "echo loaded",
+	})
+	id := s.Rota("trigger", "job")
+	s.AwaitStep(id, "a", model.Running)
+	move(s.User, "dags/etl", "away")
+	s.Write("go", "")
+	rotatest.Eventually(t, "the step says why it waits", func() bool { return strings.Contains(s.Rota("logs", id), "has vanished; waiting") })
+	move(s.User, "away", "dags/etl")
+	s.Await(id, model.Succeeded)
+	require.Contains(t, s.Rota("logs", id, "b"), "loaded")
+}
+
+func TestARestoredServerRunsNothingWhenItsMountComes(t *testing.T) {
+	t.Parallel()
+	s := watching(t, map[string]string{"tick.yaml": "schedule: {every: 1s, misfire: all}" + noSteps})
+	s.Rota("backup", "copy.tar.gz")
+	s.Kill()
+	s.Rota("restore", "copy.tar.gz", "--force")
+	move(s.User, "dags/tick.yaml", "tick.yaml")
+	s.Start()
+	before := len(s.Runs("tick"))
+	letSlotsPass(t, 2)
+	move(s.User, "tick.yaml", "dags/tick.yaml")
+	require.True(t, awaitDAGs(s.User, "tick")["tick"].Paused)
+	runs := s.Runs("tick")
+	require.Len(t, runs, before+1)
+	require.Equal(t, model.Missed, runs[0].State)
+}
+
 func TestAServerThatStartsBeforeItsMountLosesNothing(t *testing.T) {
 	t.Parallel()
 	s := watching(t, map[string]string{"tick.yaml": "schedule: {every: 1s}" + noSteps, "listen.yaml": "events: paid" + noSteps})

@@ -17,6 +17,8 @@ type Version struct {
 	*dag.Definition
 	ID     int64
 	Number int
+	// Watched says that it came from the watched folder.
+	Watched bool
 }
 
 // Dir is the folder of the file that the version came from.
@@ -57,7 +59,7 @@ func (c *Catalog) Version(r *store.Reader, id int64) (*Version, error) {
 
 // Remember saves parsing a version that its caller has just parsed and stored.
 func (c *Catalog) Remember(row model.Version, definition *dag.Definition) *Version {
-	version := &Version{definition, row.ID, row.Number}
+	version := &Version{definition, row.ID, row.Number, row.Author == model.FolderAuthor}
 	c.parsed.Add(row.ID, version)
 	return version
 }

@@ -81,7 +81,7 @@ func (b *book) job(a *model.Attempt) (model.Job, error) {
 		Handler: a.Handler, Timeout: step.Timeout.Std(),
 	}
 	if a.Group == dag.LocalGroup {
-		job.Folder = b.version.Dir()
+		job.Folder, job.Watched = b.version.Dir(), b.version.Watched
 	}
 	if job.Move, err = b.move(step, a); err != nil {
 		return model.Job{}, err

@@ -1,5 +1,13 @@
 package model
 
+import "time"
+
+// FolderAuthor is the author of what comes from the watched folder. It is no valid name, so no user can pass for it.
+const FolderAuthor = "(folder)"
+
+// LongestAbsence is how long a vanished file is awaited. Up to then, its absence is an outage.
+const LongestAbsence = 10 * time.Minute
+
 // Definition says which version of a DAG, calendar, pool or group is live.
 type Definition struct {
 	Kind       string `db:"kind"`

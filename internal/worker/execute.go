@@ -95,6 +95,7 @@ func settled(err error) error {
 func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc, ticket model.Ticket, job model.Job) error {
 	secrets := mask.Of(job.Secrets...)
 	r := newRecorder(w.calls, ctx, w.Link, ticket, secrets, interrupt)
+	awaitFolder(ctx, job, r)
 	if job.Timeout > 0 {
 		var cancel context.CancelFunc
 		reason := fmt.Sprintf("it took longer than its timeout of %s", job.Timeout)

@@ -12,9 +12,6 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-// folderAuthor is no valid name, so no user can pass for it.
-const folderAuthor = "(folder)"
-
 // FilesAtOnce bounds a transaction of the watched folder, and the parsed files in memory.
 const FilesAtOnce = 500
 
@@ -75,7 +72,7 @@ func (s *Service) AdoptFiles(ctx context.Context, files []FolderFile, view Folde
 				return nil, err
 			}
 			if len(faults) == 0 {
-				return refused, s.install(tx, proposals, folderAuthor, true)
+				return refused, s.install(tx, proposals, model.FolderAuthor, true)
 			}
 			faulty := map[string]bool{}
 			for _, fault := range faults {
@@ -139,7 +136,7 @@ func (s *Service) dropUnlessUsed(tx *store.Tx, l model.Listing) (users []string,
 			return users, err
 		}
 	}
-	return nil, cmp.Or(tx.Audit(folderAuthor, "deleted "+l.Kind, l.Name, "its file has vanished"), s.Scheduler.Vanish(tx, live))
+	return nil, cmp.Or(tx.Audit(model.FolderAuthor, "deleted "+l.Kind, l.Name, "its file has vanished"), s.Scheduler.Vanish(tx, live))
 }
 
 // RestoreAwaited puts back the last good version of what has vanished and is wanted again: its file has returned
@@ -190,7 +187,7 @@ func (s *Service) restore(tx *store.Tx, reference dag.Reference) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return true, s.installOne(tx, proposal{Definition: last.Definition, source: string(stored.Source), row: last.Row, stored: stored}, folderAuthor, true)
+	return true, s.installOne(tx, proposal{Definition: last.Definition, source: string(stored.Source), row: last.Row, stored: stored}, model.FolderAuthor, true)
 }
 
 // Problems lists what is wrong in the watched folder. A broken file has no groups, so a limited caller sees none.
