@@ -59,6 +59,9 @@ func (l *Ledger) orphanAttempts(tx *store.Tx, w model.Worker) error {
 	if gone.After(tx.Now) {
 		gone = tx.Now
 	}
+	if w.LastPulse == 0 && l.leased(w.Group) { // One of format 1 cannot pulse, so it may still live, until it misses its heartbeats.
+		gone = tx.Now.Add(l.LostAfter - model.KillGrace)
+	}
 	claims, err := tx.Claims(w.Group, w.Name)
 	if err != nil {
 		return err

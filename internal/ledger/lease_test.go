@@ -115,11 +115,20 @@ func TestNoAttemptIsLostWithinATermThatItsWorkerWasTold(t *testing.T) {
 func TestARestartedWorkersAttemptIsLostOnceItsProcessesMustHaveGone(t *testing.T) {
 	l := setupLeased(t)
 	l.away(time.Hour)
-	l.pulse(model.Pulse{})
+	l.pulse(model.Pulse{Number: 1})
 	for _, instance := range []string{"2", "3"} {
 		require.Empty(t, l.pulse(model.Pulse{Instance: instance}).Leases)
 		require.Equal(t, model.Running, l.listen(2*time.Second))
 	}
+	require.Equal(t, model.Lost, l.listen(time.Second))
+}
+
+// Its pulses had no numbers, and are refused now, so its silence does not show that it is dead.
+func TestTheAttemptOfAReplacedWorkerOfFormat1IsLostOnceThatMustHaveStoppedIt(t *testing.T) {
+	l := setupLeased(t)
+	l.away(10 * time.Second)
+	require.Empty(t, l.pulse(model.Pulse{Instance: "2", Number: 1}).Leases)
+	require.Equal(t, model.Running, l.listen(time.Minute-time.Second))
 	require.Equal(t, model.Lost, l.listen(time.Second))
 }
 
