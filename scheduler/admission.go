@@ -48,11 +48,7 @@ func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Ru
 	if added == nil || err != nil {
 		return nil, err
 	}
-	if v.start || run.Cause == model.ByBackfill {
-		return added, nil
-	}
-	err = tx.RaiseQueueBound(*added)
-	if spec.Overlap == dag.OverlapReplace && run.Cause != model.ByCatchUp && err == nil {
+	if spec.Overlap == dag.OverlapReplace && !v.start && run.Cause != model.ByBackfill && run.Cause != model.ByCatchUp {
 		err = s.replace(tx, *added, v.replace)
 	}
 	return added, err
@@ -85,6 +81,11 @@ func (s *Scheduler) add(tx *store.Tx, version *catalog.Version, run model.Run) (
 	run.DAG, run.VersionID, run.Version = version.Name, version.ID, version.Number
 	if added, err := tx.AddRun(&run); !added || err != nil {
 		return nil, err
+	}
+	if run.State == model.Queued && !run.Admitted && run.Backfill == "" {
+		if err := tx.RaiseQueueBound(run); err != nil {
+			return nil, err
+		}
 	}
 	return &run, s.outbox(tx).WatchDeadline(version.DAG, run)
 }

@@ -27,6 +27,7 @@ func (s *Scheduler) Cancel(tx *store.Tx, id, reason string) error {
 
 // End closes a run, and sets off whatever waited for that.
 func (s *Scheduler) End(tx *store.Tx, run model.Run, outcome model.Outcome) error {
+	s.foundFull.Delete(run.DAG)
 	if err := closeRow(tx, &run, outcome); err != nil {
 		return err
 	}

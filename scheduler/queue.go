@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"time"
+
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
@@ -27,16 +29,22 @@ func readQueue(tx *store.Tx, name string, matters func(queue) bool) (queue, erro
 	return tx.CountQueue(name)
 }
 
+// A queue that was found full is taken to be so for this long, or until this server ends one of its DAG's runs.
+// Otherwise a sender that keeps asking would hold up every other write with counting.
+const fullFor = time.Second
+
 // refuseIfFull is for a run whose sender can ask again. A child has no such sender, and so always queues.
-func refuseIfFull(tx *store.Tx, spec *dag.Spec) error {
+func (s *Scheduler) refuseIfFull(tx *store.Tx, spec *dag.Spec) error {
 	if spec.SkipsWhenFull() {
 		return nil
 	}
-	full := func(q queue) bool { return q.requested() >= MaxRequested }
-	q, err := readQueue(tx, spec.Name, full)
-	if err != nil || !full(q) {
-		return err
+	if at, known := s.foundFull.Load(spec.Name); !known || tx.Now.Sub(at.(time.Time)).Abs() >= fullFor {
+		full := func(q queue) bool { return q.requested() >= MaxRequested }
+		if q, err := readQueue(tx, spec.Name, full); err != nil || !full(q) {
+			return err
+		}
+		s.foundFull.Store(spec.Name, tx.Now)
 	}
-	return model.Refuse(model.ErrFull, "%s has %d runs waiting, and queues at most %d; nothing was started or stored, so ask again when some have run",
-		spec.Name, q.requested(), MaxRequested)
+	return model.Refuse(model.ErrFull, "%s has %d runs waiting, the most that it queues; nothing was started or stored, so ask again when some have run",
+		spec.Name, MaxRequested)
 }

@@ -28,6 +28,8 @@ type Scheduler struct {
 
 	share atomic.Pointer[share] // Nil for a server that is alone.
 
+	foundFull sync.Map // When, by the DAG's name.
+
 	// Only Tick uses these.
 	ring                     ring
 	lastTick, lastClockCheck time.Time
