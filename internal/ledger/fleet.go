@@ -46,6 +46,8 @@ type fleet struct {
 	members []member
 	// warmingUp says that the server has only just started, or been unable to listen, so silence means little.
 	warmingUp bool
+	// lossProven says that the server has listened for so long that a lost worker's silence is its own.
+	lossProven bool
 	// unprobed says that some of its executors' fixed addresses have not been tried yet.
 	unprobed bool
 }
@@ -57,6 +59,7 @@ type member struct {
 
 func (l *Ledger) fleet(tx *store.Tx, group string) (fleet, error) {
 	f := fleet{group: group, warmingUp: l.listenedFor(tx.Now) < lateAfter}
+	f.lossProven = l.listenedFor(tx.Now) >= l.LostAfter
 	workers, err := tx.WorkersOf(group)
 	if err != nil {
 		return f, err
@@ -155,10 +158,20 @@ func (f fleet) forShards(handler string) (names []string, wait string) {
 	return names, wait
 }
 
+// awaitsAll says why a step that is to run on every worker has to wait: it would succeed without one that is only late.
+func (f fleet) awaitsAll(handler string) (wait string) {
+	for _, m := range f.members {
+		if _, unfit := f.fit(&model.Attempt{Handler: handler}, m.Name); unfit == "" && m.silent() && !model.IsExecutor(m.Name) {
+			return fmt.Sprintf("worker %s has not reported lately; it starts when that worker is back, or is lost", m.Name)
+		}
+	}
+	return ""
+}
+
 // gone reports whether a worker has left, as far as can be told yet.
 func (f fleet) gone(name string) bool {
 	return !f.warmingUp && !slices.ContainsFunc(f.members, func(m member) bool {
-		return m.Name == name && m.health != model.HealthStopped && m.health != model.HealthLost
+		return m.Name == name && m.health != model.HealthStopped && (m.health != model.HealthLost || !f.lossProven && !m.Unreachable)
 	})
 }
 

@@ -93,3 +93,12 @@ func TestAStepKnowsEveryWorkerThatRanAStepBeforeIt(t *testing.T) {
 	w.finish("a")
 	requireGoes("last", "a", "b")
 }
+
+func TestARouteToOneWorkerWaitsForReportsAfterAStart(t *testing.T) {
+	w := setup(t, "")
+	w.join("a")
+	w.join("b")
+	w.change("a", func(w *model.Worker) { w.SeenAt = model.At(time.Now().Add(-30 * time.Second)) })
+	ref := w.start("daily", "steps: {s: {run: x, route: first}}")
+	require.Contains(t, w.open(ref, "s").Reason, "not every worker in group etl has reported yet")
+}

@@ -107,7 +107,10 @@ func (b *book) shardWorkers(step *dag.Step) (names []string, wait string, err er
 		return nil, "", err
 	}
 	if names, wait = f.forShards(handlerOf(step)); wait == "" {
-		return names, "", nil
+		if step.Shards.Broadcast || step.Shards.Strategy == route.All {
+			wait = f.awaitsAll(handlerOf(step))
+		}
+		return names, wait, nil
 	}
 	row, _, err := b.tx.Step(b.run.ID, step.Name)
 	if err == nil && row.Reason != wait {
