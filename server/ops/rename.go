@@ -38,10 +38,13 @@ func unclaimedDAGs(r *store.Reader, proposals []proposal, claims Claims) (map[st
 
 func (p proposal) addsDAG() bool { return p.DAG != nil && !p.live() }
 
+// mayBeRenamed is false for a DAG that is only back from an outage.
+func (p proposal) mayBeRenamed() bool { return p.addsDAG() && !p.row.Awaited }
+
 // holdRenames leaves out each new DAG that is an old one renamed, while another server's folder keeps the old one firing.
 func holdRenames(proposals []proposal, unclaimed map[string][]model.Listing) (others []proposal, held dag.Faults) {
 	for _, p := range proposals {
-		if old := unclaimed[WithoutName(p.source)]; p.addsDAG() && len(old) > 0 {
+		if old := unclaimed[WithoutName(p.source)]; p.mayBeRenamed() && len(old) > 0 {
 			held = append(held, p.Fault("name", fmt.Sprintf("this is the DAG %q renamed, and takes its place once the folders of all servers agree", old[0].Name)))
 		} else {
 			others = append(others, p)
@@ -55,7 +58,7 @@ func holdRenames(proposals []proposal, unclaimed map[string][]model.Listing) (ot
 func (s *Service) dropReplaced(tx *store.Tx, proposals []proposal, unclaimed map[string][]model.Listing) error {
 	renamed := map[string]bool{}
 	for _, p := range proposals {
-		if p.addsDAG() {
+		if p.mayBeRenamed() {
 			renamed[WithoutName(p.source)] = true
 		}
 	}
