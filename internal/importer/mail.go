@@ -16,7 +16,7 @@ type Mail struct {
 	Host, From string
 }
 
-// Alert tells a channel of a DAG's failures.
+// Alert tells a channel of a DAG's failures, and of slots that got no run.
 type Alert struct {
 	To Text          `yaml:"to"`
 	On []dag.AlertOn `yaml:"on,flow"`
@@ -66,5 +66,5 @@ func (r *Result) Alerts(job *Job, addresses string, settings Mail) []Alert {
 		r.Ask("Alerts come from rota@localhost: change `from` in the *.channel.yaml files, or import again with --mail-from.")
 	}
 	r.Ask("If the mail server needs a password, or is not on port 587 with STARTTLS, say so in the *.channel.yaml files.")
-	return []Alert{{file.Name, []dag.AlertOn{dag.AlertFailure, dag.AlertTimeout, dag.AlertNoWorker}}}
+	return []Alert{{file.Name, []dag.AlertOn{dag.AlertFailure, dag.AlertTimeout, dag.AlertMissed, dag.AlertNoWorker}}}
 }

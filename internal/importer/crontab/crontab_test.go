@@ -48,6 +48,7 @@ func TestEachLineGetsTheVariablesAboveIt(t *testing.T) {
 			require.Equal(t, map[string]dag.Template{"SHELL": "/bin/bash", "PATH": "/usr/bin:/bin"}, spec.Steps[0].Env)
 			require.Equal(t, []any{true, dag.OverlapAllow, "/bin/bash"}, []any{spec.Paused, spec.Overlap, spec.Steps[0].Shell})
 		}
+		require.Contains(t, specs[1].Alerts[0].On, dag.AlertMissed, "with misfire: skip, a restart can cost a slot")
 		require.Equal(t, [][]any{
 			{"tab-backup", "Nightly backup", "30 2 * * 1-5 (Europe/Paris)", 0, "cd || exit\ncd /srv && nice -n 10 ./backup.sh --to=\"$(date +%F)\" # not a comment to cron\n"},
 			{"tab-备份", "", "0 * * * sun (Asia/Shanghai)", 1, "cd || exit\n/usr/bin/python3 /opt/备份.py a=b\n"},
