@@ -9,7 +9,6 @@ import (
 
 	"github.com/jmoiron/sqlx"
 	_ "github.com/lib/pq" // The database/sql driver.
-	"github.com/pressly/goose/v3"
 )
 
 // writerLock is the advisory lock that makes writes serial. Its key spells "rota".
@@ -40,19 +39,6 @@ func newPostgres(address string) (*postgres, error) {
 func (p *postgres) String() string { return "postgres://" + p.url.Host + p.url.Path }
 
 func (p *postgres) open() (*sqlx.DB, error) { return sqlx.Open("postgres", p.url.String()) }
-
-// migrate holds the writers' lock, so servers that start together take turns, and those that run wait.
-func (p *postgres) migrate(ctx context.Context, db *sqlx.DB) error {
-	lock, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = lock.Rollback() }()
-	if _, err := lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock(`+writerLock+`)`); err != nil {
-		return err
-	}
-	return migrate(ctx, db, goose.DialectPostgres)
-}
 
 func (*postgres) setUpWriter(*statements) error { return nil }
 
