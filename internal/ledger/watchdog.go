@@ -87,11 +87,14 @@ func (d *watchdog) watchWorkers(tx *store.Tx, listened time.Duration) (map[worke
 	if err != nil {
 		return nil, err
 	}
-	lostAfter := d.LostAfter - watchEvery // The first pass after a pulse counts nothing.
 	silences, loads := map[workerKey]silence{}, map[string]map[string]int{}
 	for _, w := range workers {
 		if w.Stopped || model.IsExecutor(w.Name) || !d.leased(w.Group) {
 			continue
+		}
+		lostAfter := d.LostAfter // One of format 1 has no lease on record, and may have been heard until this server started.
+		if w.LastPulse > 0 {
+			lostAfter -= watchEvery // The first pass after a pulse counts nothing.
 		}
 		key := workerKey{w.Group, w.Name}
 		before, now := d.silences[key], silence{since: w.SeenAt}
