@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/mask"
@@ -13,8 +14,8 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-// maxMessage keeps a message within a step's outputs, however JSON escapes it.
-const maxMessage = 32 << 10
+// maxMessage is the longest that fits in a step's outputs. Java executors send at most 50,000 characters.
+const maxMessage = model.MaxOutputs - len("message")
 
 // A result is one entry of a callback.
 type result struct {
@@ -119,7 +120,8 @@ func (a *Admin) messageOf(r *store.Reader, d model.Dispatch, token, text string)
 	hidden = append(hidden, model.Hidden{Secret: ofToken.Ref(), Texts: []string{token}})
 	message := mask.Outputs(model.Outputs{"": model.JSON(text)}, hidden)[""]
 	fit := func(text string) json.RawMessage { // After masking, which would miss a secret that is cut in two.
-		return model.JSON(strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxMessage)], "\x00", ""), ""))
+		text = strings.ReplaceAll(text, "\x00", "")
+		return model.JSON(strings.ToValidUTF8(text[:min(len(text), maxMessage+utf8.UTFMax)], "")) // One that is cut stays too long.
 	}
 	message.JSON, message.Masked = fit(text), fit(message.ShownText())
 	return message, nil

@@ -188,7 +188,11 @@ func (f *follower) finish(ctx context.Context, s sight, outcome model.Outcome) e
 		if err != nil {
 			return err
 		}
-		news.Outputs = model.Values{"message": message}
+		if len(message.Text()) <= maxMessage {
+			news.Outputs = model.Values{"message": message}
+		} else { // The job has done its work, so only a step that reads the message fails.
+			f.remark = fmt.Sprintf("rota: the message is over %d KiB, so the step has no output message\n", model.MaxOutputs>>10)
+		}
 	}
 	s.callable = s.callable && s.Code != codeRefused
 	return f.copyLog(ctx, f.ledger, s, news)
