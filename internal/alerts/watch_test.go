@@ -142,3 +142,21 @@ func TestAWorkerIsLostOnlyIfItIsSilentWhileAServerListens(t *testing.T) {
 	watch(60)
 	require.Len(t, w.messages(), 2)
 }
+
+func TestOneEventsSuccessDoesNotMeetAnothersDeadline(t *testing.T) {
+	w := setup(t)
+	w.job(onDeadline + "deadline: 1h\nevents: [order]")
+	var runs []model.Run
+	for range 2 {
+		w.update(func(tx *store.Tx) error {
+			started, _, err := w.scheduler.Publish(tx, model.Event{Name: "order", Payload: "{}"}, "ann")
+			runs = append(runs, started...)
+			return err
+		})
+	}
+	require.Equal(t, runs[0].ScheduledAt, runs[1].ScheduledAt)
+	w.end(runs[0].ID, model.Succeeded)
+	w.after(61 * time.Minute)
+	require.Len(t, w.messages(), 1)
+	require.Equal(t, runs[1].ID, w.messages()[0].Run)
+}

@@ -30,9 +30,10 @@ const succeededBy = ` FROM runs WHERE state = 'succeeded' AND dag = ? AND ended_
 
 // SlotSucceeded reports whether a run with the slot and parameters of this one had succeeded by t.
 // Masked parameters can look alike and differ, so a run that has any stands for no other.
+// Nor does one event's run stand for another's, which shares its slot only by coming in the same second.
 func (r *Reader) SlotSucceeded(run model.Run, t model.Time) (bool, error) {
-	n, err := count(r, `SELECT COUNT(*)`+succeededBy+` AND scheduled_at = ? AND (id = ? OR params = ? AND sealed_params IS NULL)`,
-		run.DAG, t, run.ScheduledAt, run.ID, run.Params)
+	n, err := count(r, `SELECT COUNT(*)`+succeededBy+` AND scheduled_at = ? AND (id = ? OR params = ? AND sealed_params IS NULL AND event_id = ?)`,
+		run.DAG, t, run.ScheduledAt, run.ID, run.Params, run.EventID)
 	return n > 0, err
 }
 
