@@ -163,8 +163,8 @@ func TestPublicDataKeepsItsKnownAnswers(t *testing.T) {
 	assert.ElementsMatch(t, postgres.Rows(quoted), sqlite.Rows(quoted))
 }
 
-func TestSpacesDoNotTurnNumbersIntoText(t *testing.T) {
-	file := csvOf(t, "n,day,note\n  5,2027-01-31 , a\n , , \n7 ,2027-02-01,b\n \u00a0,,c\n")
+func TestBlankCellsDoNotTurnNumbersIntoText(t *testing.T) {
+	file := csvOf(t, "n,day,note\n  5,2027-01-31 , a\n , , \n7 ,2027-02-01,b\n \u00a0,\"\",c\n")
 	assert.Equal(t, `{"n":5,"day":"2027-01-31","note":" a"}
 {"n":7,"day":"2027-02-01","note":"b"}
 {"n":null,"day":null,"note":"c"}

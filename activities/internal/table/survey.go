@@ -77,10 +77,8 @@ func (t *tally) only(kinds ...Kind) bool {
 func (t *tally) add(v Value, n Notation, rows Reader) {
 	kind := v.Kind
 	if kind == Untyped {
-		// Spaces in place of a number or a date, or around it, do not make its column text.
-		if trimmed := strings.TrimSpace(v.Text); trimmed != "" {
-			v.Text = trimmed
-		} else if v.Text != "" {
+		// Neither an empty cell, quoted or not, nor spaces around a number or a date make its column text.
+		if v.Text = strings.TrimSpace(v.Text); v.Text == "" {
 			return
 		}
 		kind = t.addUntyped(v, n, rows)
