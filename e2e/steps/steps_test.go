@@ -35,11 +35,18 @@ func open(t *testing.T, kind, url string) database {
 func newDatabase(t *testing.T, u *rotatest.User, kind string) database {
 	switch kind {
 	case "postgres":
-		return open(t, kind, testdb.Postgres(t)+"&timezone=America/New_York")
+		return open(t, kind, withOption(testdb.Postgres(t), "timezone=America/New_York"))
 	case "mysql":
-		return open(t, kind, testdb.MySQL(t)+"?time_zone=%27%2B08:00%27")
+		return open(t, kind, withOption(testdb.MySQL(t), "time_zone=%27%2B08:00%27"))
 	}
 	return open(t, kind, "sqlite:"+u.Path("test.db"))
+}
+
+func withOption(url, option string) string {
+	if strings.Contains(url, "?") {
+		return url + "&" + option
+	}
+	return url + "?" + option
 }
 
 func onEach(t *testing.T, test func(*testing.T, *rotatest.User, database)) {
