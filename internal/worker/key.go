@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/rota/rota/internal/localpath"
 	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
 )
@@ -18,6 +19,9 @@ import (
 func (w *Worker) settleKey(ctx context.Context, ticket model.Ticket, job *model.Job, log io.Writer) (err error) {
 	if file := job.BodyFile; file != nil {
 		request, path := model.KeyRequest{Ticket: ticket, Request: file.Request}, file.Path
+		if err := localpath.Check(path); err != nil {
+			return Final(fmt.Errorf("with.body_file: %w", err))
+		}
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(job.Dir, path)
 		}
