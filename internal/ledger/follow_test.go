@@ -1,13 +1,16 @@
 package ledger_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/rotatest"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/workflows"
 )
 
 // open asks about a plain step, and gives its attempt.
@@ -101,4 +104,25 @@ func TestARouteToOneWorkerWaitsForReportsAfterAStart(t *testing.T) {
 	w.change("a", func(w *model.Worker) { w.SeenAt = model.At(time.Now().Add(-30 * time.Second)) })
 	ref := w.start("daily", "steps: {s: {run: x, route: first}}")
 	require.Contains(t, w.open(ref, "s").Reason, "not every worker in group etl has reported yet")
+}
+
+func TestAStepMovesOnlyWhenItsWorkerHasOftenNotTakenIt(t *testing.T) {
+	w := setup(t, "")
+	w.join("a")
+	w.join("b")
+	ref := w.start("daily", "steps: {export: {run: x, route: last}, load: {needs: export, run: x}}")
+	w.finish("b")
+	var sentTo []string
+	question := workflows.Question{Step: "load", Part: model.Whole}
+	rotatest.Eventually(t, "it has been sent four times", func() bool {
+		w.join("a")
+		w.join("b")
+		answers, err := w.Advance(t.Context(), workflows.Batch{RunRef: ref, Questions: []workflows.Question{question}})
+		require.NoError(t, err)
+		if turn := answers.Turns[0]; turn.Task != nil {
+			sentTo, question.Returned = append(sentTo, strings.TrimPrefix(turn.Queue, model.QueuePrefix("etl"))), turn.Task
+		}
+		return len(sentTo) == 4
+	})
+	require.Equal(t, []string{"b", "b", "b", "a"}, sentTo)
 }
