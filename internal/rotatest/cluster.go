@@ -48,7 +48,13 @@ func commandUnder(under []string, line ...string) *exec.Cmd {
 // StartTemporal starts the development server of Temporal's CLI, on a file.
 func StartTemporal(t testing.TB, under ...string) *Service {
 	t.Helper()
-	program, file := Program(t, "temporal"), filepath.Join(t.TempDir(), "temporal.db")
+	return StartTemporalOn(t, filepath.Join(t.TempDir(), "temporal.db"), under...)
+}
+
+// StartTemporalOn is StartTemporal on a given file, which may exist.
+func StartTemporalOn(t testing.TB, file string, under ...string) *Service {
+	t.Helper()
+	program := Program(t, "temporal")
 	s := &Service{t: t, Address: FreeAddress(t), ready: func(p *Process) bool { return strings.Contains(p.Output(), "Server:") }}
 	_, port, _ := net.SplitHostPort(s.Address)
 	s.command = func() *exec.Cmd {
@@ -117,8 +123,13 @@ type Cluster struct {
 // StartCluster starts servers all at once, with further arguments. The first has the user's own data folder.
 func (u *User) StartCluster(servers int, args ...string) *Cluster {
 	u.T.Helper()
-	c := &Cluster{Postgres: StartPostgres(u.T, u.under...), Temporal: StartTemporal(u.T, u.under...)}
-	u = u.With("ROTA_SECRETS_KEY=" + rand.Text())
+	return u.With("ROTA_SECRETS_KEY="+rand.Text()).StartClusterOn(StartPostgres(u.T, u.under...), StartTemporal(u.T, u.under...), servers, args...)
+}
+
+// StartClusterOn is StartCluster on given services, for a user who has the secrets key.
+func (u *User) StartClusterOn(postgres, temporal *Service, servers int, args ...string) *Cluster {
+	u.T.Helper()
+	c := &Cluster{Postgres: postgres, Temporal: temporal}
 	var urls []string
 	for i := range servers {
 		address := FreeAddress(u.T)
