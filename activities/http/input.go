@@ -23,7 +23,7 @@ type input struct {
 	// Body is text to send as it is, or anything else to send as JSON.
 	Body     json.RawMessage     `json:"body"`
 	Form     map[string][]string `json:"form"`
-	BodyFile string              `json:"body_file"`
+	BodyFile *string             `json:"body_file"`
 	Status   []string            `json:"status"`
 	Save     string              `json:"save"`
 	Timeout  time.Duration       `json:"timeout" validate:"min=0"`
@@ -57,8 +57,14 @@ func (in *input) Validate() error {
 		refuseIf(!statusPattern.MatchString(status) && !strings.Contains(status, "${{"), path, "must be a status such as 200, or a class such as 2xx")
 	}
 	refuseIf(in.Form != nil && in.hasBody(), "form", "cannot be given with body")
-	refuseIf(in.BodyFile != "" && (in.Form != nil || in.hasBody()), "body_file", "cannot be given with body or form")
-	for key, path := range map[string]string{"body_file": in.BodyFile, "save": in.Save} {
+	paths := map[string]string{"save": in.Save}
+	if in.BodyFile != nil {
+		paths["body_file"] = *in.BodyFile
+		refuseIf(in.Form != nil || in.hasBody(), "body_file", "cannot be given with body or form")
+		// An output that came out empty would otherwise turn an upload into a GET, which succeeds.
+		refuseIf(*in.BodyFile == "", "body_file", "is empty: give a path, or null to send no file")
+	}
+	for key, path := range paths {
 		if err := localpath.Check(path); err != nil {
 			faults = append(faults, activities.Invalid(key, "%v", err))
 		}

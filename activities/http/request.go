@@ -41,9 +41,9 @@ func (in *input) request(ctx context.Context, step *activities.Step) (*http.Requ
 		request.Header.Set(name, strings.TrimSpace(value))
 	}
 	request.Host = request.Header.Get("Host")
-	if in.BodyFile != "" {
-		if err = step.CheckFresh(in.BodyFile); err == nil {
-			err = attach(request, step.Path(in.BodyFile))
+	if in.BodyFile != nil {
+		if err = step.CheckFresh(*in.BodyFile); err == nil {
+			err = attach(request, step.Path(*in.BodyFile))
 		}
 	}
 	return request, err
@@ -52,8 +52,8 @@ func (in *input) request(ctx context.Context, step *activities.Step) (*http.Requ
 // payload returns no content type for a request with no body.
 func (in *input) payload() (text, contentType string) {
 	switch {
-	case in.BodyFile != "":
-		return "", cmp.Or(mime.TypeByExtension(filepath.Ext(in.BodyFile)), "application/octet-stream")
+	case in.BodyFile != nil:
+		return "", cmp.Or(mime.TypeByExtension(filepath.Ext(*in.BodyFile)), "application/octet-stream")
 	case in.Form != nil:
 		return url.Values(in.Form).Encode(), "application/x-www-form-urlencoded"
 	case !in.hasBody():
@@ -66,8 +66,13 @@ func (in *input) payload() (text, contentType string) {
 
 func attach(request *http.Request, path string) error {
 	info, err := os.Stat(path)
-	if err != nil || info.Size() == 0 {
+	switch {
+	case err != nil:
 		return err
+	case !info.Mode().IsRegular(): // It has no size, and so would be sent as empty.
+		return activities.NoRetry(activities.Invalid("body_file", "%s is not a regular file", path))
+	case info.Size() == 0:
+		return nil
 	}
 	request.ContentLength = info.Size()
 	request.GetBody = func() (io.ReadCloser, error) { return os.Open(path) }

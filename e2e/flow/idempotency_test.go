@@ -184,7 +184,7 @@ func TestACalledRunTakesOverTheKeysOfTheOneThatItReplaces(t *testing.T) {
 	p.Apply("inner", strings.ReplaceAll(`
 params: {amount: {}}
 steps:
-  fee: {uses: http, with: {url: BANK, body: fee}}
+  fee: {uses: http, with: {url: "BANK/${{ run.id }}", body: fee}}
   script: {run: echo $ROTA_IDEMPOTENCY_KEY >> $WORK/keys}
   pay: {needs: [fee, script], uses: http, with: {url: BANK, body: "pay ${{ params.amount }}"}}`, "BANK", p.bank.URL))
 	p.Apply("outer", `{params: {amount: {}}, steps: {inner: {call: {dag: inner, params: {amount: "${{ params.amount }}"}}}}}`)

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/rota/rota/internal/idempotency"
 	"github.com/rota/rota/internal/model"
@@ -69,6 +70,9 @@ func (b *book) fingerprint(plain, masked string, secrets model.SecretRefs) model
 	var versions []string
 	for _, secret := range secrets {
 		versions = append(versions, fmt.Sprint(secret.Name, " ", secret.Version))
+	}
+	if b.run.KeyRun != "" { // It does the work of that run, and a request that holds run.id is no other for that.
+		plain, masked = strings.ReplaceAll(plain, b.run.ID, b.run.KeyRun), strings.ReplaceAll(masked, b.run.ID, b.run.KeyRun)
 	}
 	return model.Fingerprint{Exact: b.Vault.Digest(plain), Masked: b.Vault.Digest(masked), Secrets: b.Vault.Digest(versions...)}
 }

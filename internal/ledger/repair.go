@@ -25,7 +25,7 @@ func (r RetryRequest) KeysNote() string {
 	if r.NewKeys {
 		return "what runs again gets new idempotency keys"
 	}
-	return "what runs again keeps its idempotency key, but for an http request that succeeded and has changed"
+	return "what runs again keeps its idempotency key, except an http request that has changed since it succeeded"
 }
 
 // Retry queues the next generation of a run that has ended. Steps, shards and items that succeeded are kept.

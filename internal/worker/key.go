@@ -42,10 +42,8 @@ func (w *Worker) settleKey(ctx context.Context, ticket model.Ticket, job *model.
 
 // digests gives those of a file as it is, and with secrets masked.
 func digests(ctx context.Context, path string, secrets mask.Mask) (exact, masked string, err error) {
-	if info, err := os.Stat(path); err != nil {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // The step refuses a pipe, which this would drain.
 		return "", "", err
-	} else if !info.Mode().IsRegular() {
-		return "", "", Final(fmt.Errorf("with.body_file: %s is not a regular file", path))
 	}
 	file, err := os.Open(path)
 	if err != nil {
