@@ -1,7 +1,6 @@
 package idempotency
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -110,9 +109,7 @@ func text(value any) string {
 	return model.Text(model.JSON(value))
 }
 
-func decode(raw json.RawMessage) (value any) {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // It is JSON, or empty.
+func decode(raw json.RawMessage) any {
+	value, _ := model.Decode(raw) // It is JSON, or empty.
 	return value
 }

@@ -1,7 +1,6 @@
 package mask
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -45,10 +44,9 @@ func Fits(plain, masked string) bool {
 // unknown is unlike every JSON value.
 type unknown struct{}
 
-func decode(raw json.RawMessage) (value any) {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	if decoder.Decode(&value) != nil {
+func decode(raw json.RawMessage) any {
+	value, err := model.Decode(raw)
+	if err != nil {
 		return unknown{}
 	}
 	return value

@@ -61,6 +61,14 @@ func JSON(value any) json.RawMessage {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
+// Decode is the inverse of JSON. Numbers keep their text.
+func Decode(raw json.RawMessage) (value any, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
+}
+
 // Sealed reports whether the value must be neither stored nor shown as it is.
 func (v Value) Sealed() bool { return len(v.Secrets) > 0 }
 
