@@ -155,6 +155,18 @@ func TestTheBytesOfABodyFileCountAndItsNameDoesNot(t *testing.T) {
 	require.Contains(t, p.Rota("logs", p.id, "again"), "its idempotency key has changed")
 }
 
+func TestEachAttemptIsComparedWithTheRequestThatSucceeded(t *testing.T) {
+	t.Parallel()
+	p := newPayroll(t)
+	// The step's attempts are numbered on through the retries, and each sends the next of these.
+	p.define(`  pay: {needs: read, retry: 2, uses: http, with: {url: BANK, body: "${{ ['10', '11!', '10', '10', '12', '13!', '14'][run.attempt - 1] }}", status: "${{ run.attempt == 4 ? 500 : 200 }}"}}`)
+	require.Equal(t, []string{"10"}, p.run(""))
+	require.Equal(t, []string{"11!"}, p.run(""))
+	require.Equal(t, []string{"12"}, p.run(""))
+	require.Equal(t, []string{"13!"}, p.run(""))
+	require.Len(t, p.Await(p.id, model.Succeeded).Step("pay").Attempts, 7)
+}
+
 func TestItemsKeepTheirKeysWhenTheirListChanges(t *testing.T) {
 	t.Parallel()
 	for name, step := range map[string]string{

@@ -80,11 +80,40 @@ func (b *book) fingerprint(plain, masked string, secrets model.SecretRefs) model
 // keyFor stores the key and the request before anything is sent, since the attempt may be lost after that.
 func (b *book) keyFor(part model.Part, request sending) (model.KeyAnswer, error) {
 	before := idempotency.Of(part)
+	if before.Fixed && request.renewable && !before.Request.Same(request.Fingerprint) {
+		if err := b.unfixKey(&part, request.Fingerprint); err != nil {
+			return model.KeyAnswer{}, err
+		}
+	}
 	_, err := b.fixKey(&part, request)
 	if err == nil && part.Idempotency != before {
 		err = b.tx.SavePart(part)
 	}
 	return model.KeyAnswer{Key: part.Idempotency.Key, Note: idempotency.Note(part.Idempotency)}, err
+}
+
+// unfixKey has a request compared again with the one that succeeded, when it has changed since the attempt before,
+// as a file may from one worker to the next.
+func (b *book) unfixKey(part *model.Part, request model.Fingerprint) error {
+	switch key := part.Idempotency; key.Why {
+	case model.KeySame:
+		taken, _, err := b.tx.UsedKey(part.RunID, part.Step, key.Key)
+		if err != nil {
+			return err
+		}
+		part.Idempotency, taken.Status = model.Idempotency{Key: key.Key}, model.KeyProposed
+		return b.tx.SaveUsedKeys(part.RunID, []model.UsedKey{taken})
+	case model.KeyChanged: // The attempt before may have arrived, so only the very request that succeeded leaves its key.
+		replaced, _, err := b.tx.UsedKey(part.RunID, part.Step, key.Replaces)
+		if err != nil || !replaced.Request().Same(request) {
+			return err
+		}
+		left := model.UsedKey{Step: part.Step, Key: key.Key, Status: model.KeyFree, Replaces: key.Replaces}
+		left.SetRequest(key.Request)
+		part.Idempotency = model.Idempotency{Key: replaced.Key}
+		return b.tx.SaveUsedKeys(part.RunID, []model.UsedKey{left})
+	}
+	return nil
 }
 
 // fixKey settles a part's key at its first attempt of a generation. It returns the used key that it has taken, if any.
