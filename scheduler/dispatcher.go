@@ -15,8 +15,8 @@ import (
 
 // Workflows starts and cancels the workflow of a run. Doing either twice must be harmless.
 type Workflows interface {
-	Start(ctx context.Context, run model.Run) error
-	Cancel(ctx context.Context, ref model.RunRef) error
+	StartWorkflow(ctx context.Context, run model.Run) error
+	CancelWorkflow(ctx context.Context, ref model.RunRef) error
 }
 
 const (
@@ -107,7 +107,7 @@ func (d *Dispatcher) startAdmitted(ctx context.Context) (failure error) {
 			failure = last.err
 		}
 		firedElsewhere := run.Cause == model.BySchedule && !d.scheduler.owns(run.DAG, run.CreatedAt.Time, r.Now)
-		if known && !last.dueAgain(r.Now) || firedElsewhere {
+		if known && !last.dueAgain(r.Now) || firedElsewhere || run.ParentStartsUntil.After(r.Now) {
 			continue
 		}
 		if in, ok := d.lanes.enter(run.DAG, r.Now); ok {
@@ -123,7 +123,7 @@ func (d *Dispatcher) startAdmitted(ctx context.Context) (failure error) {
 func (d *Dispatcher) start(ctx context.Context, run model.Run, in lane, began time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, dispatchTimeout)
 	defer cancel()
-	err := d.workflows.Start(ctx, run)
+	err := d.workflows.StartWorkflow(ctx, run)
 	now := d.scheduler.store.Now()
 
 	d.mu.Lock()
@@ -153,7 +153,7 @@ func (d *Dispatcher) sendCancels(ctx context.Context) error {
 func (d *Dispatcher) sendCancel(ctx context.Context, ref model.RunRef) error {
 	ctx, cancel := context.WithTimeout(ctx, dispatchTimeout)
 	defer cancel()
-	if err := d.workflows.Cancel(ctx, ref); err != nil {
+	if err := d.workflows.CancelWorkflow(ctx, ref); err != nil {
 		return err
 	}
 	return d.scheduler.store.Update(ctx, func(tx *store.Tx) error { return tx.MarkCancelSent(ref) })

@@ -63,7 +63,7 @@ func (s *Server) joinCluster(ctx context.Context) error {
 	}
 	holder, err := s.workflows.Mark(ctx, installation)
 	if err != nil {
-		return fmt.Errorf("start a workflow in Temporal, with the search attribute %s: %w", workflows.DAGKeyword, err)
+		return fmt.Errorf("start a workflow in Temporal, with the search attributes %v: %w", workflows.Keywords, err)
 	}
 	if holder != installation {
 		return fmt.Errorf("the Temporal namespace %s is used by a Rota with another database, and the two would take each other's work: "+

@@ -26,6 +26,8 @@ type Config struct {
 	// Database, a PostgreSQL URL, and Temporal together make the server one of a cluster.
 	Database string
 	Temporal engine.External
+	// TemporalUserText lets that Temporal hold masked reasons, log lines, parameters and outputs, as an embedded one does.
+	TemporalUserText bool
 	// AdoptTemporal is the ID of a namespace that may take the place of the database's own.
 	AdoptTemporal string
 	// Retention is how long runs are kept, unless their DAG says otherwise. With 0, they stay for ever.

@@ -52,7 +52,7 @@ func (s *Server) openStore(ctx context.Context) error {
 }
 
 func (s *Server) startEngine(ctx context.Context) (err error) {
-	keywords := []string{workflows.DAGKeyword}
+	keywords := workflows.Keywords
 	if s.inCluster() {
 		s.engine, err = engine.Connect(ctx, s.config.Temporal, keywords, s.config.Log)
 	} else {

@@ -82,7 +82,6 @@ func (s *Server) startUI() (http.Handler, error) {
 		return nil, err
 	}
 	s.onStop(ui.Stop)
-	s.Service.WorkflowPath = engine.RunPath
 	return ui.Handler(s.uiToken), nil
 }
 

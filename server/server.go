@@ -123,11 +123,12 @@ func (s *Server) wire(context.Context) error {
 	s.workflows = workflows.Client{Temporal: s.engine.Client(), Namespace: s.engine.Namespace()}
 	service.Catalog, service.Throttle = catalog.New(), auth.NewThrottle()
 	service.Scheduler = scheduler.New(service.Store, service.Catalog, log)
-	service.Dispatcher = scheduler.NewDispatcher(service.Scheduler, s.workflows)
 	service.Ledger = ledger.New(ledger.Config{
 		Store: service.Store, Catalog: service.Catalog, Scheduler: service.Scheduler, Vault: service.Vault,
 		Log: log, LostAfter: s.config.LostAfter, Alone: s.config.Alone,
+		Workflows: s.workflows, URL: service.URL, UserText: !s.inCluster() || s.config.TemporalUserText,
 	})
+	service.Dispatcher = scheduler.NewDispatcher(service.Scheduler, service.Ledger)
 	return nil
 }
 
@@ -181,11 +182,16 @@ func (s *Server) startWorkers(ctx context.Context) error {
 		return err
 	}
 	s.onStop(func() { s.worker.Stop(context.Background()) })
+	results := workflows.NewResultWorker(own.Temporal)
+	s.onStop(results.Stop)
+	if err := results.Start(); err != nil {
+		return err
+	}
 	return interpreter.Start()
 }
 
 func (s *Server) startLoops(context.Context) error {
-	s.background(s.Service.Dispatcher.Run, func(ctx context.Context) { s.Service.Ledger.Sweep(ctx, s.workflows) })
+	s.background(s.Service.Dispatcher.Run, s.Service.Ledger.Sweep)
 	var firing []func(context.Context)
 	if !s.config.Alone {
 		firing = append(firing, s.Service.Scheduler.Run, s.Service.Scheduler.RunResumes,

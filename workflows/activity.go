@@ -2,50 +2,93 @@ package workflows
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
+	"time"
 
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/converter"
+	sdk "go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/temporal"
 )
 
-// ActivityID names the attempt and its placement, so that an answer which comes late cannot end a later activity.
-func ActivityID(a model.Attempt) string {
-	return fmt.Sprintf("%s@%d.%d", model.Label(a.Step, a.Position()), a.ID, a.Placement)
-}
+const (
+	// A task that its worker does not take in this time goes to another. One that is running already cannot.
+	pickUpTimeout, takeOverTimeout = 10 * time.Second, 30 * time.Second
+	// timeoutMargin lets the worker end a step that has timed out, and say so, before its activity times out.
+	timeoutMargin = 30 * time.Second
+	// noTimeout stands in where Temporal insists on one, and whatever outlasts it carries on under a new activity or timer.
+	// It is no longer, because Temporal keeps a row for each timer until it is due.
+	noTimeout = 30 * 24 * time.Hour
+)
 
-// Activity is an open activity of a run's workflow.
-type Activity struct {
-	// Task is zero for an activity of format 1.
-	Task                      model.TaskID
-	id, workflowID, execution string
-}
-
-func delivered(workflow *workflowservice.DescribeWorkflowExecutionResponse) (activities []Activity) {
-	execution := workflow.GetWorkflowExecutionInfo().GetExecution()
-	for _, pending := range workflow.GetPendingActivities() {
-		if pending.GetState() == enums.PENDING_ACTIVITY_STATE_SCHEDULED {
-			continue
-		}
-		activity := Activity{id: pending.GetActivityId(), workflowID: execution.GetWorkflowId(), execution: execution.GetRunId()}
-		_, task, _ := strings.Cut(activity.id, "@")
-		_, _ = fmt.Sscanf(task, "%d.%d", &activity.Task.Attempt, &activity.Task.Placement)
-		activities = append(activities, activity)
+// runActivity runs one attempt as one activity, named after its step. It has no heartbeats, which would each
+// sync the disk: the server ends the activities of a dead worker.
+func (r *run) runActivity(ctx workflow.Context, p part, a Attempt) (_ model.Result, answered, timedOut bool) {
+	options := workflow.ActivityOptions{
+		TaskQueue:              a.Queue,
+		ActivityID:             activityID(p.PartRef, a.Task.ID()),
+		Summary:                p.describe(a),
+		ScheduleToStartTimeout: pickUpTimeout,
+		StartToCloseTimeout:    noTimeout,
+		WaitForCancellation:    true,
+		RetryPolicy:            &sdk.RetryPolicy{MaximumAttempts: 1},
 	}
-	return activities
+	if a.Running {
+		options.ScheduleToStartTimeout = takeOverTimeout
+	}
+	if p.timeout > 0 {
+		options.StartToCloseTimeout = max(p.timeout-a.Elapsed, 0) + timeoutMargin
+	}
+	parent := r.activities
+	if r.stopping { // This one only waits for a running attempt to stop.
+		parent = ctx
+	}
+
+	r.onWorkers++
+	var result model.Result
+	err := workflow.ExecuteActivity(workflow.WithActivityOptions(parent, options), p.Step, a.Task).Get(ctx, &result)
+	r.onWorkers--
+	if err != nil {
+		result = temporal.ResultOf(err)
+	}
+	timeout, _ := errors.AsType[*sdk.TimeoutError](err)
+	return result, result.State.Ended(), timeout != nil && timeout.TimeoutType() == enums.TIMEOUT_TYPE_START_TO_CLOSE
 }
 
-// EndActivity answers in place of a worker. The workflow then asks the ledger what has become of the attempt.
-func (c Client) EndActivity(ctx context.Context, activity Activity, state model.State) error {
-	var result error
-	switch {
-	case !state.Ended():
-		result = temporal.NewApplicationError("no worker answered for this activity", "not begun")
-	case state != model.Succeeded:
-		result = temporal.NewApplicationError("the attempt "+state.Verb(), string(state))
+func (p part) describe(a Attempt) string {
+	text := "on " + a.Task.Worker
+	if p.retry.Attempts > 1 {
+		text += fmt.Sprintf(", try %d of %d", a.Try, p.retry.Attempts)
 	}
-	return unlessGone(c.Temporal.CompleteActivityByID(ctx, c.Namespace, activity.workflowID, activity.execution, activity.id, nil, result))
+	if p.timeout > 0 {
+		text += ", timeout " + span(p.timeout)
+	}
+	return summary(p.PartRef, text)
+}
+
+// showResult gives the Web UI a row, under the step's name, for a result that no worker's activity has returned:
+// that of a wait, an approval or a call, or one that was found in the store.
+func (r *run) showResult(ctx workflow.Context, p part, result model.Result) model.Result {
+	if result.State != model.Succeeded && !result.State.Failure() || r.stopping {
+		return result
+	}
+	_ = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue:              resultQueue,
+		Summary:                summary(p.PartRef, result.State.Verb()),
+		ScheduleToCloseTimeout: pickUpTimeout,
+		RetryPolicy:            &sdk.RetryPolicy{MaximumAttempts: 1},
+	}), p.Step, result).Get(ctx, nil)
+	return result
+}
+
+// returnResult is the activity of showResult.
+func returnResult(_ context.Context, args converter.EncodedValues) (result model.Result, err error) {
+	if err := args.Get(&result); err != nil {
+		return result, err
+	}
+	return result, temporal.ErrorOf(result)
 }

@@ -5,51 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/temporal"
 )
-
-// Names in Temporal. Open runs depend on them, so they never change.
-const (
-	Type = "rota.run"
-	// DAGKeyword is the search attribute that holds a run's DAG.
-	DAGKeyword = "RotaDAG"
-
-	// Queue is the task queue of all runs.
-	Queue = "rota.runs"
-
-	wakeSignal = "wake"
-
-	claimActivity   = "claim"
-	advanceActivity = "advance"
-	haltActivity    = "halt"
-	closeActivity   = "close"
-)
-
-// NewWorker returns the Temporal worker that interprets runs. If steps is above 0, it can also run that many
-// activities. Temporal hands it those along with the reply that schedules them, which saves each a write and a poll.
-func NewWorker(c client.Client, ledger Ledger, steps int) worker.Worker {
-	w := worker.New(c, Queue, worker.Options{
-		DeadlockDetectionTimeout:         30 * time.Second, // The default of 1 s takes a busy CPU for a deadlock.
-		MaxConcurrentWorkflowTaskPollers: 8, LocalActivityWorkerOnly: steps == 0,
-		MaxConcurrentActivityExecutionSize: steps, MaxEagerActivityReservationsPerWorkflowTask: new(maxBatch),
-	})
-	w.RegisterWorkflowWithOptions(Run, workflow.RegisterOptions{Name: Type})
-	w.RegisterActivityWithOptions(ledger.Claim, activity.RegisterOptions{Name: claimActivity})
-	w.RegisterActivityWithOptions(ledger.Advance, activity.RegisterOptions{Name: advanceActivity})
-	w.RegisterActivityWithOptions(ledger.Halt, activity.RegisterOptions{Name: haltActivity})
-	w.RegisterActivityWithOptions(ledger.Close, activity.RegisterOptions{Name: closeActivity})
-	return w
-}
 
 // Client reaches the workflows of runs. Each of its calls may be repeated.
 type Client struct {
@@ -57,16 +20,27 @@ type Client struct {
 	Namespace string
 }
 
-// Start starts the workflow of a run's generation, unless it has or has had one.
-func (c Client) Start(ctx context.Context, run model.Run) error {
+// Start starts a run's workflow, unless it has or has had one.
+func (c Client) Start(ctx context.Context, start Start) error {
+	return c.start(ctx, start, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE, enums.WORKFLOW_ID_CONFLICT_POLICY_UNSPECIFIED)
+}
+
+// Replace terminates a run's workflow and starts another, in one step. The new one takes the run up from the store.
+func (c Client) Replace(ctx context.Context, start Start) error {
+	return c.start(ctx, start, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE, enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING)
+}
+
+func (c Client) start(ctx context.Context, start Start, ifClosed enums.WorkflowIdReusePolicy, ifOpen enums.WorkflowIdConflictPolicy) error {
 	_, err := c.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID:                    run.Ref().WorkflowID(),
-		TaskQueue:             Queue,
-		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-		TypedSearchAttributes: temporal.NewSearchAttributes(temporal.NewSearchAttributeKeyKeyword(DAGKeyword).ValueSet(run.DAG)),
-		StaticSummary:         fmt.Sprintf("`%s` for %s", run.DAG, model.Stamp(run.ScheduledAt.Time)),
-		EnableEagerStart:      true,
-	}, Type, Input{RunRef: run.Ref()})
+		ID:                       start.Input.WorkflowID(),
+		TaskQueue:                Queue,
+		WorkflowIDReusePolicy:    ifClosed,
+		WorkflowIDConflictPolicy: ifOpen,
+		TypedSearchAttributes:    start.searchAttributes(),
+		StaticSummary:            start.summary(),
+		StaticDetails:            start.Details,
+		EnableEagerStart:         true,
+	}, start.DAG, start.Input)
 	return err
 }
 
@@ -75,9 +49,9 @@ func (c Client) Cancel(ctx context.Context, ref model.RunRef) error {
 	return unlessGone(c.Temporal.CancelWorkflow(ctx, ref.WorkflowID(), ""))
 }
 
-// Wake has a workflow ask again about steps and parts.
-func (c Client) Wake(ctx context.Context, ref model.RunRef, wakeups []model.Wakeup) error {
-	return unlessGone(c.Temporal.SignalWorkflow(ctx, ref.WorkflowID(), "", wakeSignal, wakeups))
+// Signal tells parts of a run that what they wait for may have come.
+func (c Client) Signal(ctx context.Context, ref model.RunRef, kind model.WaitKind, parts []PartRef) error {
+	return unlessGone(c.Temporal.SignalWorkflow(ctx, ref.WorkflowID(), "", string(kind), parts))
 }
 
 // Status is what Temporal knows of a workflow.
@@ -85,8 +59,19 @@ type Status struct {
 	Known bool
 	// Ending is how it ended, in Temporal's words, or "" if it is open.
 	Ending string
-	// Delivered lists the open activities that Temporal has handed to a worker. Only an answer ends those.
+	// Delivered lists the open activities of attempts that Temporal has handed to a worker.
 	Delivered []Activity
+}
+
+// Activity is the open activity of an attempt.
+type Activity struct {
+	Task                      model.TaskID
+	id, workflowID, execution string
+}
+
+// activityID names the attempt and its placement, so that an answer which comes late cannot end a later activity.
+func activityID(p PartRef, task model.TaskID) string {
+	return fmt.Sprintf("%s@%d.%d", p, task.Attempt, task.Placement)
 }
 
 // Status looks a workflow up.
@@ -95,11 +80,27 @@ func (c Client) Status(ctx context.Context, ref model.RunRef) (Status, error) {
 	if err != nil {
 		return Status{}, unlessGone(err)
 	}
-	status := reply.GetWorkflowExecutionInfo().GetStatus()
-	if status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
-		return Status{Known: true, Delivered: delivered(reply)}, nil
+	info := reply.GetWorkflowExecutionInfo()
+	if state := info.GetStatus(); state != enums.WORKFLOW_EXECUTION_STATUS_RUNNING && state != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+		return Status{Known: true, Ending: strings.ToLower(state.String())}, nil
 	}
-	return Status{Known: true, Ending: strings.ToLower(status.String())}, nil
+	status := Status{Known: true}
+	for _, pending := range reply.GetPendingActivities() {
+		activity := Activity{id: pending.GetActivityId(), workflowID: ref.WorkflowID(), execution: info.GetExecution().GetRunId()}
+		_, task, _ := strings.Cut(activity.id, "@")
+		_, err := fmt.Sscanf(task, "%d.%d", &activity.Task.Attempt, &activity.Task.Placement)
+		if err == nil && pending.GetState() != enums.PENDING_ACTIVITY_STATE_SCHEDULED {
+			status.Delivered = append(status.Delivered, activity)
+		}
+	}
+	return status, nil
+}
+
+// EndActivity answers in place of a worker. With a zero result, the workflow asks the store what has become of the attempt.
+func (c Client) EndActivity(ctx context.Context, activity Activity, result model.Result) error {
+	return unlessGone(temporal.Complete(result, func(value any, failure error) error {
+		return c.Temporal.CompleteActivityByID(ctx, c.Namespace, activity.workflowID, activity.execution, activity.id, value, failure)
+	}))
 }
 
 func unlessGone(err error) error {

@@ -8,13 +8,12 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/temporal"
 )
 
 // MarkerID is the ID of a workflow that never runs. It marks a namespace as one installation's.
 const MarkerID = "rota-installation"
 
-const markerMemo = "installation"
+const markerMemo, none = "installation", "(none)"
 
 // Mark claims the namespace for an installation, unless another has. It returns the one that holds it.
 // Two that shared a namespace would take each other's workflows and steps.
@@ -23,8 +22,8 @@ func (c Client) Mark(ctx context.Context, installation string) (holder string, e
 		ID: MarkerID, TaskQueue: MarkerID, Memo: map[string]any{markerMemo: installation},
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 		StaticSummary:            "Marks this namespace as one Rota's. Leave it open.",
-		// This also shows that the keyword can be used, which takes some seconds after it has been added.
-		TypedSearchAttributes: temporal.NewSearchAttributes(temporal.NewSearchAttributeKeyKeyword(DAGKeyword).ValueSet("(none)")),
+		// This also shows that the keywords can be used, which takes some seconds after they have been added.
+		TypedSearchAttributes: Start{DAG: none, Input: Input{Date: none, Cause: none, Parent: none}}.searchAttributes(),
 	}
 	for {
 		_, failure := c.Temporal.ExecuteWorkflow(ctx, options, MarkerID)

@@ -1,236 +1,130 @@
+// Package workflows is the Temporal workflow that runs a DAG.
+//
+// It decides what happens next: the order of steps, retries and their delays, timeouts, waits, calls, children and
+// cancellation. The store evaluates expressions, chooses workers and keeps the record, so a history holds no more of
+// the users' values than masked previews. Start at Run, then read step.go and retry.go.
+//
+// Guard any change to the order of its commands with workflow.GetVersion.
 package workflows
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
 	"time"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/temporal"
 )
 
+// Past the soft limits a run continues as new once no step is on a worker, and past the hard ones at once.
+// Temporal ends a history at 51,200 events or 50 MiB.
 const (
-	maxBatch = 100
-
-	// Past the soft limits a run continues as new once no step is on a worker, and past the hard ones at once.
-	// Temporal ends a history at 51,200 events or 50 MiB.
 	softEvents, softBytes = 8_000, 8 << 20
 	hardEvents, hardBytes = 16_000, 16 << 20
-
-	// A task that its worker does not take in this time goes to another.
-	pickUpTimeout = 10 * time.Second
-	// Temporal insists on a limit. A step's own timeout is enforced by its worker, which can end it, and a step that
-	// outlasts this gets another activity. It is no longer, because Temporal keeps a row for the timer until it is due.
-	noLimit = 30 * 24 * time.Hour
 )
 
-// interpreter is the state of one leg of a run.
-type interpreter struct {
+// Input is what the Web UI shows of a run. The workflow reads the run itself from the store.
+type Input struct {
+	model.RunRef
+	Slot    time.Time     `json:"slot"`
+	Date    string        `json:"date"`
+	Cause   model.Cause   `json:"cause"`
+	Parent  string        `json:"parent,omitempty"`
+	Params  model.Outputs `json:"params,omitempty"`
+	Console string        `json:"console"`
+}
+
+// run is the state of one workflow execution.
+type run struct {
 	Input
-	graph   Graph
-	board   *board
-	waiting *waiters
-	due     []due
-	pace    pacer
+	// root is never cancelled: a run stops in good order, which takes further calls. activities is cancelled when it stops.
+	root, activities workflow.Context
+	cancelActivities workflow.CancelFunc
 
-	onWorkers    []dispatched
-	activities   workflow.Context
-	cancelActive workflow.CancelFunc
+	graph   *graph
+	begun   map[string]Begun
+	batch   batcher
+	signals *signals
 
-	timedOut bool
-	closed   model.State
+	timedOut, storeStopping, stopping bool
+	onWorkers, startingChildren       int
 }
 
-// due is a spot to ask about.
-type due struct {
-	spot
-	returned *model.Task
-}
-
-// dispatched is a spot whose activity is open. These are polled, since the SDK would wake a goroutine for each at every event.
-type dispatched struct {
-	due
-	activity workflow.Future
-}
-
-func (d dispatched) hasReturned() bool { return d.activity.IsReady() }
-
-// Run is the workflow. Guard any change to the order of its commands with workflow.GetVersion.
-func Run(ctx workflow.Context, input Input) error {
-	// Cancelling a run means stopping it in good order, which takes further calls.
-	books, _ := workflow.NewDisconnectedContext(ctx)
-	books = workflow.WithLocalActivityOptions(books, workflow.LocalActivityOptions{
-		ScheduleToCloseTimeout: 100 * noLimit,
-		StartToCloseTimeout:    time.Minute,
-		RetryPolicy:            &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 3 * time.Second},
-	})
-	graph, err := call[Graph](books, claimActivity, input)
-	if err != nil || len(graph.Nodes) == 0 {
-		return err
+// Run is the workflow. Its type is the DAG's name.
+func Run(ctx workflow.Context, input Input) (model.Result, error) {
+	root, _ := workflow.NewDisconnectedContext(ctx)
+	plan, err := callStore[Plan](root, openActivity, "open the run", input.RunRef)
+	if err != nil {
+		return model.Result{}, err
 	}
-
-	r := &interpreter{Input: input, graph: graph, board: newBoard(graph.Nodes), waiting: newWaiters(books)}
-	r.activities, r.cancelActive = workflow.WithCancel(books)
-	if graph.Timeout > 0 {
-		workflow.Go(books, func(ctx workflow.Context) {
-			timer := workflow.NewTimerWithOptions(ctx, graph.Timeout, workflow.TimerOptions{Summary: "the run's timeout"})
-			r.timedOut = timer.Get(ctx, nil) == nil
+	r := &run{Input: input, root: root, graph: newGraph(plan.Steps), begun: plan.Begun, signals: newSignals(root), stopping: plan.Stopping}
+	r.activities, r.cancelActivities = workflow.WithCancel(root)
+	if plan.Timeout > 0 {
+		workflow.Go(root, func(ctx workflow.Context) {
+			r.timedOut = newTimer(ctx, plan.Timeout-plan.Elapsed, "the run's timeout of "+span(plan.Timeout)).Get(ctx, nil) == nil
 		})
 	}
-	if err := r.interpret(books, func() bool { return ctx.Err() != nil || r.timedOut || graph.Stopping }); err != nil {
-		return err
+
+	if err := r.runSteps(root, func() bool { return ctx.Err() != nil }); err != nil {
+		return model.Result{}, err
 	}
 
-	if r.closed == "" {
-		r.closed, err = call[model.State](books, closeActivity, input.RunRef)
+	workflow.SetCurrentDetails(root, r.details(nil))
+	closed, err := callStore[Closed](root, closeActivity, "close the run", Batch{RunRef: input.RunRef, Ends: r.batch.ends})
+	if err != nil {
+		return model.Result{}, err
 	}
-	switch {
-	case err != nil || r.closed == model.Succeeded:
-		return err
-	case r.closed == model.Cancelled:
-		return temporal.NewCanceledError()
-	default:
-		return temporal.NewNonRetryableApplicationError(fmt.Sprintf("the run ended as %s; `rota show %s` says why", r.closed, input.Run), string(r.closed), nil)
-	}
+	r.startChildren(root, closed.Children)
+	return closed.Result, temporal.ErrorOf(closed.Result)
 }
 
-func (r *interpreter) interpret(ctx workflow.Context, stopWanted func() bool) error {
-	info := workflow.GetInfo(ctx)
-	longerThan := func(events, bytes int) bool {
-		return !r.board.frozen && (info.GetCurrentHistoryLength() > events || info.GetCurrentHistorySize() > bytes)
-	}
-	mustHalt := func() bool { return !r.board.frozen && stopWanted() }
-	mayLeave := func() bool {
-		return len(r.onWorkers) == 0 && longerThan(softEvents, softBytes) || longerThan(hardEvents, hardBytes)
-	}
-	mayAsk := func() bool {
-		return len(r.due) > 0 || r.waiting.stirred() || slices.ContainsFunc(r.onWorkers, dispatched.hasReturned)
-	}
+// runSteps starts the first steps, which start the others as they end. Meanwhile it makes all their calls to the store.
+func (r *run) runSteps(ctx workflow.Context, cancelled func() bool) error {
+	mustStop := func() bool { return !r.stopping && (cancelled() || r.timedOut || r.storeStopping) }
+	finished := func() bool { return r.graph.finished(r.stopping) }
 
-	if r.ask(r.board.take()...); !stopWanted() {
-		r.hear(ctx, r.graph.Turns)
-	}
-	for r.ask(r.board.take()...); !r.board.finished(); r.ask(r.board.take()...) {
-		r.waiting.setAlarm(ctx)
-		err := workflow.Await(ctx, func() bool { return mustHalt() || mayLeave() || mayAsk() })
-		r.collect()
+	for r.startSteps(); ; {
+		err := workflow.Await(ctx, func() bool {
+			r.showDetails(ctx)
+			return finished() || mustStop() || r.historyFull(ctx) || r.signals.pending() || r.batch.pending()
+		})
 		switch {
 		case err != nil:
-		case mustHalt():
-			err = r.halt(ctx)
-		case mayLeave():
-			// The next leg asks about everything that is open, so unread wakeups can be dropped.
-			// A step that is running gets a new activity there, which its worker takes in place of the old.
-			err = workflow.NewContinueAsNewError(ctx, Type, Input{r.RunRef, r.Leg + 1})
+		case mustStop():
+			err = r.stop(ctx)
+		case finished():
+			return nil
+		case r.historyFull(ctx):
+			// The next execution takes up from the store whatever is open, so nothing needs to be handed on.
+			return workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, r.Input)
 		default:
-			r.ask(r.waiting.woken(ctx, r.board.byName)...)
-			err = r.advance(ctx)
+			r.signals.deliver()
+			var runEnded bool
+			if runEnded, err = r.flush(ctx); runEnded {
+				return nil
+			}
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// stop records the stop before it cancels the activities, so that their ends are read in its light.
+func (r *run) stop(ctx workflow.Context) error {
+	if _, err := callStore[struct{}](ctx, stopActivity, "stop the run", Stop{r.RunRef, r.timedOut}); err != nil {
+		return err
+	}
+	r.stopping = true
+	r.cancelActivities()
+	r.signals.deliverToAll()
 	return nil
 }
 
-func (r *interpreter) ask(spots ...spot) {
-	for _, s := range spots {
-		r.due = append(r.due, due{spot: s})
-	}
-}
-
-// collect makes the spots whose activities have ended due.
-func (r *interpreter) collect() {
-	r.onWorkers = slices.DeleteFunc(r.onWorkers, func(d dispatched) bool {
-		if d.hasReturned() {
-			r.due = append(r.due, d.due)
-		}
-		return d.hasReturned()
-	})
-}
-
-// halt records the stop before it cancels the steps, so that their ends are read in its light.
-func (r *interpreter) halt(ctx workflow.Context) error {
-	if err := workflow.ExecuteLocalActivity(ctx, haltActivity, Halt{r.RunRef, r.timedOut}).Get(ctx, nil); err != nil {
-		return err
-	}
-	r.board.frozen = true
-	r.ask(r.waiting.all()...)
-	r.cancelActive()
-	return nil
-}
-
-func (r *interpreter) advance(ctx workflow.Context) error {
-	if len(r.due) == 0 {
-		return nil
-	}
-	batch := Batch{RunRef: r.RunRef}
-	for _, d := range r.due[:min(len(r.due), maxBatch)] {
-		batch.Questions = append(batch.Questions, r.board.question(d))
-	}
-	batch.Last = r.board.areLast(batch.Questions)
-	answers, err := call[Answers](ctx, advanceActivity, batch)
-	if err != nil {
-		return err
-	}
-	r.closed = answers.Closed
-	r.hear(ctx, answers.Turns)
-	return r.pace.after(ctx, answers.Turns)
-}
-
-// hear follows the answers about the first spots that are due.
-func (r *interpreter) hear(ctx workflow.Context, turns []Turn) {
-	answered := r.due[:len(turns)]
-	r.due = r.due[len(turns):]
-	for i, turn := range turns {
-		r.follow(ctx, answered[i].spot, turn)
-	}
-}
-
-func (r *interpreter) follow(ctx workflow.Context, s spot, turn Turn) {
-	switch {
-	case turn.Ended != "" && s.part == model.Whole:
-		r.board.endStep(s.step, turn.Ended)
-	case turn.Ended != "":
-		if r.board.endPart(s.step) {
-			r.ask(spot{s.step, model.Whole})
-		}
-	case len(turn.Parts) > 0:
-		r.board.split(s.step, turn.Parts, turn.UnderWay, turn.Width)
-	case turn.Task != nil:
-		r.dispatch(ctx, s, turn)
-	default:
-		r.waiting.add(ctx, s, turn.Sleep)
-	}
-}
-
-// dispatch runs one attempt as one activity. Its result is ignored: the worker reports to the ledger,
-// which so knows more than Temporal does of an attempt that never began, or ended in an outage.
-// It has no heartbeats, which would each sync the disk: the ledger ends the activities that no worker will.
-func (r *interpreter) dispatch(ctx workflow.Context, s spot, turn Turn) {
-	label, pickUp := model.Label(turn.Task.Step, s.part), pickUpTimeout
-	if turn.Running { // No other worker could take it.
-		pickUp = r.graph.LostAfter
-	}
-	if !turn.Stopping {
-		ctx = r.activities
-	}
-	activity := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue:              turn.Queue,
-		ActivityID:             cmp.Or(turn.ActivityID, label), // Histories of format 1 have none.
-		Summary:                label,
-		ScheduleToStartTimeout: pickUp,
-		StartToCloseTimeout:    noLimit,
-		WaitForCancellation:    true,
-		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1},
-	}), model.StepActivity, turn.Task)
-	r.onWorkers = append(r.onWorkers, dispatched{due{s, turn.Task}, activity})
-}
-
-func call[Result, Request any](ctx workflow.Context, activity string, request Request) (result Result, err error) {
-	err = workflow.ExecuteLocalActivity(ctx, activity, request).Get(ctx, &result)
-	return result, err
+// historyFull is false while a child is being started, since Temporal would drop that start.
+func (r *run) historyFull(ctx workflow.Context) bool {
+	info := workflow.GetInfo(ctx)
+	events, bytes := info.GetCurrentHistoryLength(), info.GetCurrentHistorySize()
+	full := events > hardEvents || bytes > hardBytes || r.onWorkers == 0 && (events > softEvents || bytes > softBytes)
+	return full && !r.stopping && r.startingChildren == 0
 }

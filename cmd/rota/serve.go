@@ -75,6 +75,7 @@ func addClusterFlags(flags *pflag.FlagSet, config *server.Config) {
 	flags.StringVar(&config.Temporal.Cert, "temporal-tls-cert", "", "the PEM file of a client certificate for it")
 	flags.StringVar(&config.Temporal.Key, "temporal-tls-key", "", "the file of that certificate's key")
 	flags.StringVar(&config.Temporal.APIKey, "temporal-api-key", "", "an API key for it")
+	flags.BoolVar(&config.TemporalUserText, "temporal-user-text", false, "let its histories hold reasons, log lines, parameters and outputs, with secrets masked")
 	flags.StringVar(&config.AdoptTemporal, "adopt-temporal", "", "the ID of a namespace that replaces one that is gone for good")
 }
 

@@ -147,8 +147,8 @@ func (w *watcher) react(ctx context.Context, step *dag.Step, entry model.Entry, 
 	if step == nil || entry.State != model.Waiting {
 		return
 	}
-	if called, ok := strings.CutPrefix(entry.Reason, ledger.WaitingForRun); ok && step.Call != nil {
-		w.add(ctx, called, step.Call.DAG, prefix+model.Label(step.Name, entry.Part)+"/")
+	if entry.Called != "" && step.Call != nil {
+		w.add(ctx, entry.Called, step.Call.DAG, prefix+model.Label(step.Name, entry.Part)+"/")
 	}
 	if step.Approve != nil {
 		go w.ask(ctx, id, step.Name)

@@ -21,7 +21,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
-	"github.com/rota/rota/internal/temporalconn"
+	rotatemporal "github.com/rota/rota/internal/temporal"
 )
 
 // Namespace is the Temporal namespace that holds Rota's workflows.
@@ -176,7 +176,7 @@ func (e *Engine) connect(ctx context.Context, keys keys) (err error) {
 		ExternalStorage: converter.ExternalStorage{Concurrency: converter.ExternalStorageConcurrency{MaxOperationsPerMessage: 1}},
 		ConnectionOptions: client.ConnectionOptions{
 			TLS:         keys.client,
-			DialOptions: temporalconn.Options(),
+			DialOptions: rotatemporal.DialOptions(),
 			// On loopback, compression only costs CPU.
 			GrpcCompression: &client.GrpcCompressionNone{},
 		},

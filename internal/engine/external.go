@@ -21,7 +21,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/rota/rota/internal/temporalconn"
+	"github.com/rota/rota/internal/temporal"
 )
 
 // External describes a Temporal that runs elsewhere.
@@ -79,12 +79,12 @@ func (e *Engine) dial(ctx context.Context, external External) error {
 		}
 		return call(ctx, method, request, reply, conn, options...)
 	}
-	if e.conn, err = grpc.NewClient(external.Address, append(temporalconn.Options(), grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(identify))...); err != nil {
+	if e.conn, err = grpc.NewClient(external.Address, append(temporal.DialOptions(), grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(identify))...); err != nil {
 		return err
 	}
 	options := client.Options{
 		HostPort: external.Address, Namespace: e.namespace, Logger: sdkLogger{e.logs},
-		ConnectionOptions: client.ConnectionOptions{TLS: secure, TLSDisabled: secure == nil, DialOptions: temporalconn.Options()},
+		ConnectionOptions: client.ConnectionOptions{TLS: secure, TLSDisabled: secure == nil, DialOptions: temporal.DialOptions()},
 	}
 	if external.APIKey != "" {
 		options.Credentials = client.NewAPIKeyStaticCredentials(external.APIKey)

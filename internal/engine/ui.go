@@ -113,11 +113,6 @@ func (u *UI) Handler(token string) http.Handler {
 // Stop ends the UI's calls to Temporal. Stopping twice is safe.
 func (u *UI) Stop() { _ = u.conn.Close() }
 
-// RunPath returns the path of the UI's page for the latest run of a workflow.
-func RunPath(workflowID string) string {
-	return workflowsPath + "/" + url.PathEscape(workflowID)
-}
-
 // FilterPath returns the path of the UI's list of the workflows whose search
 // attribute keyword equals value.
 func FilterPath(keyword, value string) string {

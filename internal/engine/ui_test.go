@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/rota/rota/internal/model"
 )
 
 func TestUI(t *testing.T) {
@@ -56,7 +58,7 @@ func TestUI(t *testing.T) {
 		require.NotContains(t, send("reader", http.MethodGet, api+"/namespaces", nil).Body.String(), "temporal-system")
 	})
 	t.Run("serves the page and its files", func(t *testing.T) {
-		w := send("reader", http.MethodGet, RunPath("run/1"), nil)
+		w := send("reader", http.MethodGet, model.RunRef{Run: "run", Generation: 1}.WorkflowPath(), nil)
 		require.Equal(t, http.StatusOK, w.Code)
 		require.Contains(t, w.Body.String(), `base: "/temporal"`)
 		require.Contains(t, w.Header().Get("Content-Security-Policy"), "default-src 'self'")

@@ -1,44 +1,48 @@
 package ledger
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/excerpt"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/scheduler/route"
 	"github.com/rota/rota/workflows"
 )
 
-// partTurn takes a part as far as it can go now. A part that is running always has one open attempt.
-func (b *book) partTurn(step *dag.Step, index int, returned *model.Task) (workflows.Turn, error) {
-	for {
-		part, err := b.tx.Part(b.run.ID, step.Name, index)
-		if err != nil || part.State.Ended() {
-			return workflows.Turn{Ended: part.State}, err
-		}
-		a, _, err := b.tx.LastAttempt(b.run.ID, step.Name, index)
-		if err == nil && part.State == model.Queued {
-			a, err = b.beginPart(step, part, a.Number+1)
-		}
-		if err == nil && returned != nil && returned.Attempt == a.ID && returned.Placement == a.Placement {
-			err = b.takeBack(&a)
-		}
-		if err != nil {
-			return workflows.Turn{}, err
-		}
-		turn, err := b.attemptTurn(step, &a)
-		if failure, ok := asFailure(err); ok {
-			err = b.endAttempt(&a, failure, nil)
-		}
-		if err != nil || a.Phase != model.Over {
-			return turn, err
-		}
+// placeAttempt finds or adds the attempt that a request is about, and takes it as far as it can go now.
+func (b *book) placeAttempt(request workflows.AttemptRequest) (workflows.Attempt, error) {
+	step := b.spec.Step(request.Step)
+	part, err := b.tx.Part(b.run.ID, step.Name, max(request.Part, 0))
+	if err != nil {
+		return workflows.Attempt{}, err
 	}
+	a, _, err := b.tx.LastAttempt(b.run.ID, step.Name, part.Index)
+	switch {
+	case err != nil:
+	case part.State == model.Queued:
+		a, err = b.addFirstAttempt(step, part, a.Number+1)
+	case part.State.Ended():
+		a.Final = a.State != model.Succeeded
+	case a.Phase == model.Over && request.Retry == a.Try+1 && !b.stopping():
+		a, err = b.addRetry(step, part, a, request.Delay)
+	case request.Unanswered != nil && *request.Unanswered == a.TaskID():
+		err = b.checkUnanswered(step, &a, request.TimedOut)
+	}
+	if err == nil {
+		err = b.advance(step, &a, request)
+	}
+	if failure, ok := asFailure(err); ok {
+		err = b.endAttempt(&a, failure, nil)
+	}
+	if err != nil {
+		return workflows.Attempt{}, err
+	}
+	return b.describeAttempt(a, part)
 }
 
-func (b *book) beginPart(step *dag.Step, part model.Part, number int) (model.Attempt, error) {
+func (b *book) addFirstAttempt(step *dag.Step, part model.Part, number int) (model.Attempt, error) {
 	part.State = model.Running
 	if err := b.tx.SavePart(part); err != nil {
 		return model.Attempt{}, err
@@ -46,6 +50,31 @@ func (b *book) beginPart(step *dag.Step, part model.Part, number int) (model.Att
 	a := b.newAttempt(step, part, 1, number)
 	err := b.tx.AddAttempt(&a)
 	return a, err
+}
+
+func (b *book) addRetry(step *dag.Step, part model.Part, failed model.Attempt, delay time.Duration) (model.Attempt, error) {
+	next := b.newAttempt(step, part, failed.Try+1, failed.Number+1)
+	if failed.State == model.Lost {
+		next.Avoid = failed.Worker
+	}
+	if err := b.tx.LogAttempt(failed); err != nil {
+		return next, err
+	}
+	if len(part.Outputs) > 0 {
+		part.Outputs, part.SealedOutputs = nil, nil
+		if err := b.tx.SavePart(part); err != nil {
+			return next, err
+		}
+	}
+	if delay > 0 {
+		next.DueAt = model.At(b.tx.Now.Add(delay))
+		next.Reason = fmt.Sprintf("waiting %s before try %d of %d, at %s", model.Span(delay), next.Try, step.Retry.Attempts, model.Stamp(next.DueAt.Time))
+		if err := b.tx.LogAttempt(next); err != nil {
+			return next, err
+		}
+	}
+	err := b.tx.AddAttempt(&next)
+	return next, err
 }
 
 func (b *book) newAttempt(step *dag.Step, part model.Part, try, number int) model.Attempt {
@@ -58,38 +87,38 @@ func (b *book) newAttempt(step *dag.Step, part model.Part, try, number int) mode
 	}
 }
 
-func (b *book) attemptTurn(step *dag.Step, a *model.Attempt) (workflows.Turn, error) {
-	var err error
+// checkUnanswered deals with an attempt whose activity has ended with no result. One that has begun is ended only by its worker or its lease.
+func (b *book) checkUnanswered(step *dag.Step, a *model.Attempt, timedOut bool) error {
+	switch {
+	case a.Phase == model.Placed:
+		// The pause keeps a worker that turns every task down from being offered them in a tight loop.
+		pause := time.Duration(min(a.Placement, 10)) * 500 * time.Millisecond
+		a.Avoid, a.Reason = a.Worker, "worker "+a.Worker+" did not take it"
+		return b.withdraw(b.tx, a, model.At(b.tx.Now.Add(pause)))
+	case a.Phase == model.Claimed && timedOut && step.Timeout > 0 && b.tx.Now.Sub(a.StartedAt.Time) > step.Timeout.Std():
+		a.Overdue = true
+		return b.tx.SaveAttempt(*a)
+	}
+	return nil
+}
+
+func (b *book) advance(step *dag.Step, a *model.Attempt, request workflows.AttemptRequest) error {
 	switch unbegun := a.Phase == model.Pending || a.Phase == model.Ready || a.Phase == model.Placed; {
 	case unbegun && b.stopping():
-		err = b.endAttempt(a, b.stopped(), nil)
-	case a.Phase == model.Pending && a.DueAt.After(b.tx.Now):
-		return workflows.Turn{Sleep: a.DueAt.Sub(b.tx.Now)}, nil
-	case a.Phase == model.Pending && b.run.HeldBy != "":
-		err = setWaiting(b.tx, a, "the run is held by "+b.run.HeldBy)
-	case a.Phase == model.Pending && a.Handler == "":
-		err = b.park(step, a)
-	case a.Phase == model.Pending:
-		err = b.makeReady(step, a)
-	}
-	switch {
-	case err != nil:
-		return workflows.Turn{}, err
+		return b.endAttempt(a, b.stopped(), nil)
 	case a.Phase == model.Parked:
-		return b.parkedTurn(step, a)
-	case a.Dispatched() || a.Phase == model.Claimed && a.Orphaned: // Its end wakes the workflow.
-	case a.Phase == model.Placed || a.Phase == model.Claimed:
-		task := model.Task{DAG: a.DAG, Step: a.Step, Attempt: a.ID, Placement: a.Placement}
-		turn := workflows.Turn{
-			Task: &task, ActivityID: workflows.ActivityID(*a), Queue: model.Queue(a.Group, a.Worker),
-			Running: a.Phase == model.Claimed, Stopping: b.stopping(),
-		}
-		if a.Group == dag.LocalGroup && b.OwnQueue != "" {
-			turn.Queue = b.OwnQueue
-		}
-		return turn, nil
+		return b.checkWait(step, a, request)
+	case a.Phase != model.Pending || a.DueAt.After(b.tx.Now):
+		return nil
+	case b.run.HeldBy != "":
+		return b.tx.SetWaiting(a, "the run is held by "+b.run.HeldBy)
+	case a.Handler != "":
+		return b.makeReady(step, a)
 	}
-	return workflows.Turn{}, nil
+	if err := b.park(step, a); err != nil {
+		return err
+	}
+	return b.checkWait(step, a, workflows.AttemptRequest{})
 }
 
 func (b *book) makeReady(step *dag.Step, a *model.Attempt) error {
@@ -114,79 +143,31 @@ func (b *book) makeReady(step *dag.Step, a *model.Attempt) error {
 	return b.newPlacer(b.tx).place(a)
 }
 
-// takeBack deals with an attempt whose activity has ended. One that has begun is judged by its lease alone, and gets another.
-func (b *book) takeBack(a *model.Attempt) error {
-	if a.Phase != model.Placed {
-		return nil
+// describeAttempt tells the workflow where an attempt stands.
+func (b *book) describeAttempt(a model.Attempt, part model.Part) (described workflows.Attempt, err error) {
+	described = workflows.Attempt{Try: a.Try, Running: a.Phase == model.Claimed, Stopping: b.stopping()}
+	if !a.StartedAt.IsZero() {
+		described.Elapsed = b.now().Sub(a.StartedAt.Time)
 	}
-	// The pause keeps a worker that turns every task down from being offered them in a tight loop.
-	pause := time.Duration(min(a.Placement, 10)) * 500 * time.Millisecond
-	a.Avoid, a.Reason = a.Worker, "worker "+a.Worker+" did not take it"
-	return b.withdraw(a, model.At(b.tx.Now.Add(pause)))
-}
-
-// withdraw takes an attempt that has not begun out of the line for workers, and voids its task.
-func (b *book) withdraw(a *model.Attempt, until model.Time) error {
-	held := *a
-	a.Phase, a.Worker, a.DueAt = model.Pending, "", until
-	a.Placement++
-	if err := b.tx.SaveAttempt(*a); err != nil {
-		return err
-	}
-	return b.handOver(b.tx, held)
-}
-
-// endAttempt frees what an attempt held, and either adds the next one or ends its part.
-func (b *book) endAttempt(a *model.Attempt, outcome model.Outcome, outputs model.Values) error {
-	held := *a
-	a.Phase, a.State, a.Reason, a.Final, a.EndedAt = model.Over, outcome.State, outcome.Reason, outcome.Final, b.now()
-	if err := b.tx.SaveAttempt(*a); err != nil {
-		return err
-	}
-	part, err := b.tx.Part(a.RunID, a.Step, a.Part)
-	if err != nil {
-		return err
-	}
-	step := b.spec.Step(a.Step)
-	again := outcome.State.Failure() && !outcome.Final && a.Try < step.Retry.Attempts && !b.stopping()
-	if again || a.Fanned { // Otherwise the step's own entry tells.
-		if err := note(b.tx, *a); err != nil {
-			return err
+	switch {
+	case a.Phase == model.Over:
+		result, err := b.storedResult(b.tx.Reader, a)
+		described.Result = &result
+		return described, err
+	case a.Phase == model.Placed || a.Phase == model.Claimed && !a.Orphaned:
+		described.Task = &model.Task{DAG: a.DAG, Step: a.Step, Worker: a.Worker, Attempt: a.ID, Placement: a.Placement}
+		if b.UserText {
+			described.Task.Item = excerpt.Of(model.Text([]byte(part.Item))+part.ShardParam, model.MaxPartPreview/2)
 		}
+		described.Queue = b.queueOf(a)
+		return described, nil
+	case a.Phase == model.Parked:
+		described.Wait, err = b.describeWait(a)
+	case a.Phase == model.Pending:
+		described.Delay = max(a.DueAt.Sub(b.now().Time), 0)
 	}
-	if again {
-		err = b.addRetry(step, part, *a)
-	} else {
-		err = b.endPart(step, part, outcome, outputs)
-	}
-	return cmp.Or(err, b.handOver(b.tx, held))
-}
-
-func (b *book) addRetry(step *dag.Step, part model.Part, failed model.Attempt) error {
-	next := b.newAttempt(step, part, failed.Try+1, failed.Number+1)
-	if failed.State == model.Lost {
-		next.Avoid = failed.Worker
-	}
-	pause := step.Retry.After(failed.Try)
-	if pause == 0 {
-		return b.tx.AddAttempt(&next)
-	}
-	next.DueAt = model.At(b.tx.Now.Add(pause))
-	next.Reason = fmt.Sprintf("waiting %s before try %d of %d, at %s", model.Span(pause), next.Try, step.Retry.Attempts, model.Stamp(next.DueAt.Time))
-	return cmp.Or(b.tx.AddAttempt(&next), note(b.tx, next))
-}
-
-func (b *book) endPart(step *dag.Step, part model.Part, outcome model.Outcome, outputs model.Values) error {
-	part.State, part.Reason = outcome.State, outcome.Reason
-	part.Outputs, part.SealedOutputs = b.Vault.SealValues(outputs)
-	if outcome.State == model.Succeeded {
-		part.Checkpoint = nil
-	}
-	if err := b.tx.SavePart(part); err != nil || step.Fans() {
-		return err
-	}
-	_, err := b.endStep(step.Name, outcome)
-	return err
+	described.Reason = b.waitReason(a.Reason, a.WaitKind())
+	return described, err
 }
 
 func (b *book) groupOf(step *dag.Step) string {

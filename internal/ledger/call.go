@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/scheduler"
 )
-
-// WaitingForRun is the reason of a call step, up to the ID of the run that it called.
-const WaitingForRun = "waiting for run "
 
 func (b *book) beginCall(call *dag.Call, a *model.Attempt, part model.Part, scope *runScope) (reason string, err error) {
 	live, err := b.Catalog.LiveOrAwaited(b.tx.Reader, dag.KindDAG, call.DAG)
@@ -43,7 +39,7 @@ func (b *book) beginCall(call *dag.Call, a *model.Attempt, part model.Part, scop
 		}
 	}
 	a.Topic = model.RunTopic(part.Called)
-	return WaitingForRun + part.Called, b.tx.SavePart(part)
+	return "waiting for run " + part.Called, b.tx.SavePart(part)
 }
 
 // carryOn has the run that an earlier attempt called go on, if it has the same parameters, so that
@@ -111,12 +107,25 @@ func (b *book) sameSlot(cause model.Cause) model.Run {
 	}
 }
 
-// followCall ends the attempt once the called run has ended. A stop or a timeout cancels that run, and waits for it.
-func (b *book) followCall(a *model.Attempt, limit dag.Duration, overdue bool) error {
-	if strings.HasPrefix(a.Topic, model.ReturnTopicPrefix) {
-		return b.followReturn(a, limit, overdue)
+// callIfReturned is for a call of a DAG whose file had vanished, and which has started no run yet.
+func (b *book) callIfReturned(step *dag.Step, a *model.Attempt) error {
+	scope, part, err := b.attemptScope(step.Reads(), a)
+	if err != nil {
+		return err
 	}
-	id := strings.TrimPrefix(a.Topic, model.RunTopicPrefix)
+	reason, err := b.beginCall(step.Call, a, part, scope)
+	if err == nil {
+		err = b.tx.SetWaiting(a, reason)
+	}
+	if err != nil || a.Called() == "" {
+		return err
+	}
+	return b.checkCall(step, a, false)
+}
+
+// checkCall ends the attempt once the called run has ended. A stop or a timeout cancels that run, and waits for it.
+func (b *book) checkCall(step *dag.Step, a *model.Attempt, overdue bool) error {
+	id := a.Called()
 	if b.stopping() || overdue {
 		if err := b.Scheduler.Cancel(b.tx, id, "its caller, run "+b.run.ID+", stopped waiting for it"); err != nil {
 			return err
@@ -133,7 +142,7 @@ func (b *book) followCall(a *model.Attempt, limit dag.Duration, overdue bool) er
 	case b.stopping():
 		outcome = b.stopped()
 	case called.State == model.Cancelled && overdue:
-		outcome = model.Outcome{State: model.TimedOut, Reason: fmt.Sprintf("run %s took longer than the step's timeout of %s", id, limit)}
+		outcome = model.Outcome{State: model.TimedOut, Reason: fmt.Sprintf("run %s took longer than the step's timeout of %s", id, step.Timeout)}
 	case called.State == model.Cancelled: // A person stopped it, and `retry` must not start it again.
 		outcome.Final = true
 	case called.State == model.TimedOut:

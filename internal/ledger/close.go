@@ -5,37 +5,50 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/workflows"
 )
 
-// Close implements workflows.Ledger.
-func (l *Ledger) Close(ctx context.Context, ref model.RunRef) (model.State, error) {
-	return store.Get(ctx, l.Store, func(tx *store.Tx) (model.State, error) {
-		b, err := l.openLive(tx, ref)
-		if err != nil {
-			return "", err
+// Close implements workflows.Store.
+func (l *Ledger) Close(ctx context.Context, batch workflows.Batch) (workflows.Closed, error) {
+	return store.Get(ctx, l.Store, func(tx *store.Tx) (closed workflows.Closed, err error) {
+		b, err := l.open(tx, batch.Run)
+		if model.Refused(err) || err == nil && b.run.Ref() != batch.RunRef {
+			return workflows.Closed{Result: model.Result{State: model.Cancelled, Reason: "the run has been retried or deleted since"}}, nil
 		}
-		if b == nil {
-			return endedAs(tx, ref)
+		if err == nil && !b.run.State.Ended() {
+			err = b.close(batch.Ends)
 		}
-		return b.close()
+		if err == nil {
+			closed.Result, err = b.runResult()
+		}
+		if err == nil {
+			closed.Children, err = b.childrenToStart()
+		}
+		return closed, err
 	})
 }
 
-func (b *book) close() (model.State, error) {
+func (b *book) close(ends []workflows.PartRef) error {
+	if err := b.recordEnds(ends); err != nil {
+		return err
+	}
 	if b.stopping() {
-		return b.stopped().State, b.abandon(b.stopped())
+		return b.abandon(b.stopped())
 	}
 	steps, err := b.tx.Steps(b.run.ID)
 	if err != nil {
-		return "", err
+		return err
 	}
-	outcome := verdict(b.spec, steps)
+	if i := slices.IndexFunc(b.spec.Steps, func(step *dag.Step) bool { return !steps[step.Name].State.Ended() }); i >= 0 {
+		// It must not pass for a success.
+		b.run.CancelReason = "its workflow ended before step " + b.spec.Steps[i].Name + " did"
+		return b.abandon(model.Outcome{State: model.Failed, Reason: b.run.CancelReason})
+	}
+	outcome := outcomeOfRun(worstStep(b.spec, steps))
 	if outcome.State == model.Succeeded {
 		var outputs model.Values
 		outputs, err = b.declaredOutputs()
@@ -45,29 +58,22 @@ func (b *book) close() (model.State, error) {
 		outcome, err = failure, nil
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	return outcome.State, b.end(outcome)
+	return b.end(outcome)
 }
 
-// endedAs answers a repeated Close.
-func endedAs(tx *store.Tx, ref model.RunRef) (model.State, error) {
-	run, err := tx.Run(ref.Run)
-	if model.Refused(err) || err == nil && run.Ref() != ref {
-		return model.Failed, nil
-	}
-	return run.State, err
-}
-
-// verdict gives the outcome of a run from those of its steps.
-func verdict(spec *dag.Spec, steps map[string]model.Step) model.Outcome {
-	var worst model.Step
+// worstStep is the one that decides a run's outcome. It is zero if the run succeeds.
+func worstStep(spec *dag.Spec, steps map[string]model.Step) (worst model.Step) {
 	for _, step := range spec.Steps {
-		row := steps[step.Name]
-		if !tolerated(step, row) && gravity[row.State] > gravity[worst.State] {
+		if row := steps[step.Name]; !tolerated(step, row) && severity[row.State] > severity[worst.State] {
 			worst = row
 		}
 	}
+	return worst
+}
+
+func outcomeOfRun(worst model.Step) model.Outcome {
 	outcome := model.Outcome{State: worst.State, Reason: fmt.Sprintf("step %s %s: %s", worst.Name, worst.State.Verb(), worst.Reason)}
 	switch worst.State {
 	case "":
@@ -125,7 +131,7 @@ func (b *book) abandon(outcome model.Outcome) error {
 	for _, step := range b.spec.Steps {
 		switch state := steps[step.Name].State; {
 		case state == model.Running:
-			_, err = b.endStep(step.Name, b.stopped())
+			err = b.abandonStep(step)
 		case !state.Ended():
 			_, err = b.endStep(step.Name, b.neverBegan())
 		}
@@ -136,65 +142,25 @@ func (b *book) abandon(outcome model.Outcome) error {
 	return b.end(outcome)
 }
 
+func (b *book) abandonStep(step *dag.Step) error {
+	open, err := b.tx.PartsFrom(b.run.ID, step.Name, model.Running, 0, MaxItems)
+	for i := 0; i < len(open) && err == nil; i++ {
+		err = b.endWithLastAttempt(step.Name, open[i].Index)
+	}
+	if err == nil && (step.Fans() || len(open) == 0) {
+		_, err = b.endStep(step.Name, b.stopped())
+	}
+	return err
+}
+
 func (b *book) cutShort(a model.Attempt) error {
 	if a.Phase == model.Claimed {
 		return b.endAttempt(&a, model.Outcome{State: model.Lost, Reason: b.run.CancelReason}, nil)
 	}
-	if called, isCall := strings.CutPrefix(a.Topic, model.RunTopicPrefix); isCall {
+	if called := a.Called(); called != "" {
 		if err := b.Scheduler.Cancel(b.tx, called, "its caller, run "+b.run.ID+", has ended"); err != nil {
 			return err
 		}
 	}
 	return b.endAttempt(&a, b.stopped(), nil)
-}
-
-// end closes the run and adds its children in one transaction, so that each comes once, whatever crashes.
-func (b *book) end(outcome model.Outcome) error {
-	if err := b.Scheduler.End(b.tx, b.run, outcome); err != nil {
-		return err
-	}
-	named := map[string]int{}
-	for _, child := range b.spec.Children {
-		named[child.DAG]++
-		if !follows(child.On, outcome.State) {
-			continue
-		}
-		run := b.sameSlot(model.ByParent)
-		// A retry that ends the same way as before finds this key taken.
-		run.TriggerKey = fmt.Sprintf("child:%s:%d:%t", b.run.ID, named[child.DAG], outcome.State == model.Succeeded)
-		if err := b.startChild(child, run); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func follows(on dag.ChildOn, state model.State) bool {
-	return on == dag.OnAlways || on == dag.OnSuccess && state == model.Succeeded || on == dag.OnFailure && state.Failure()
-}
-
-func (b *book) startChild(child dag.Child, run model.Run) error {
-	row, found, err := b.tx.Definition(string(dag.KindDAG), child.DAG)
-	if !found || err != nil { // Applying the parent has made sure of the row, which even deletion keeps.
-		return err
-	}
-	version, err := b.Catalog.Version(b.tx.Reader, row.VersionID)
-	if err != nil {
-		return err
-	}
-	scope, err := b.scope(b.spec.ClosingReads(), nil)
-	if err == nil {
-		var params model.Values
-		params, err = scope.paramsFor(version.DAG, "params", child.Params)
-		b.Vault.SetParams(&run, params)
-	}
-	if failure, ok := asFailure(err); ok {
-		run.TriggerKey = "" // It has not run, so it may still follow a retry of its parent.
-		_, err = b.Scheduler.Record(b.tx, version, run, model.Failed, "its parent could not give its "+failure.Reason)
-		return err
-	}
-	if err != nil {
-		return err
-	}
-	return b.Scheduler.Offer(b.tx, catalog.Live{Version: version, Row: row}, run)
 }

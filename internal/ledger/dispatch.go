@@ -17,6 +17,9 @@ import (
 // HoldFor is how long a server keeps a dispatch after it last said that it follows it.
 const HoldFor = 10 * time.Second
 
+// ErrEnded says that an attempt has failed in place of being dispatched. The server ends its activity.
+var ErrEnded = errors.New("the attempt has ended")
+
 // Dispatch claims an attempt that is placed on an executor, and stores the IDs under which the caller may send it, once.
 // If accept refuses the job, the attempt fails with that reason.
 func (l *Ledger) Dispatch(ctx context.Context, task model.Task, holder string, accept func(model.Job) error) (d model.Dispatch, err error) {
@@ -40,7 +43,8 @@ func (l *Ledger) Dispatch(ctx context.Context, task model.Task, holder string, a
 			}
 		}
 		if failure, ok := asFailure(err); ok {
-			refused = model.Refuse(model.ErrInvalid, "the step's input could not be made")
+			refused = ErrEnded
+			tx.AfterCommit(func() { l.suspects.add(a.RunID) })
 			return b.endAttempt(&a, failure, nil)
 		}
 		if err == nil {
@@ -51,7 +55,7 @@ func (l *Ledger) Dispatch(ctx context.Context, task model.Task, holder string, a
 		}
 		a.Phase, a.State, a.StartedAt = model.Claimed, model.Running, b.now()
 		a.Reason = fmt.Sprintf("on executor %s, as logId %d", a.Worker, d.LogID)
-		return cmp.Or(tx.AddDispatch(d), tx.SaveAttempt(a), note(tx, a))
+		return cmp.Or(tx.AddDispatch(d), tx.SaveAttempt(a), tx.LogAttempt(a))
 	})
 	return d, cmp.Or(err, refused)
 }
@@ -157,11 +161,12 @@ func (l *Ledger) tellAttempt(tx *store.Tx, a model.Attempt, news News) error {
 	case news.Unsent != "":
 		err = b.recall(&a, clip(news.Unsent, maxReason))
 	case news.Outcome != nil:
-		err = b.endAttempt(&a, b.judge(model.Report{Outcome: news.Outcome}), news.Outputs)
+		err = b.endAttempt(&a, b.outcomeOf(model.Report{Outcome: news.Outcome}), news.Outputs)
 	default:
 		return tx.SaveAttempt(a)
 	}
-	return cmp.Or(err, tx.WakeAttempt(a)) // No activity is waiting for it.
+	tx.AfterCommit(func() { l.suspects.add(a.RunID) }) // No worker will answer its activity.
+	return err
 }
 
 // recall costs no try. The executor gets nothing more until it has answered a probe.
@@ -174,7 +179,7 @@ func (b *book) recall(a *model.Attempt, why string) error {
 		return err
 	}
 	a.State, a.StartedAt, a.Reason = model.Waiting, model.Time{}, fmt.Sprintf("it was not sent to executor %s: %s", a.Worker, why)
-	return cmp.Or(note(b.tx, *a), b.withdraw(a, model.Time{}))
+	return cmp.Or(b.tx.LogAttempt(*a), b.withdraw(b.tx, a, model.Time{}))
 }
 
 // executorCapacity is a safety limit. XXL-JOB has none.

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
@@ -36,9 +35,9 @@ func (l *Ledger) setHold(tx *store.Tx, runID, holder, news string) error {
 	open, err := tx.OpenAttempts(runID)
 	for _, a := range open {
 		if (a.Phase == model.Ready || a.Phase == model.Placed) && holder != "" && err == nil {
-			err = b.withdraw(&a, model.Time{})
+			err = b.withdraw(tx, &a, model.Time{})
 		}
-		if called, isCall := strings.CutPrefix(a.Topic, model.RunTopicPrefix); isCall && err == nil {
+		if called := a.Called(); called != "" && err == nil {
 			if err = l.setHold(tx, called, holder, news); model.Refused(err) { // It has just ended.
 				err = nil
 			}

@@ -33,8 +33,7 @@ func (l *Ledger) openAttempt(tx *store.Tx, ticket model.Ticket) (*book, model.At
 // Begin gives a worker the right to run an attempt, and all that it needs to. Of all the deliveries
 // of a task, only one gets it; that one may ask again if the answer was lost.
 func (l *Ledger) Begin(ctx context.Context, ticket model.Ticket) (model.Job, error) {
-	var failed error
-	job, err := store.Get(ctx, l.Store, func(tx *store.Tx) (model.Job, error) {
+	return store.Get(ctx, l.Store, func(tx *store.Tx) (model.Job, error) {
 		b, a, err := l.openAttempt(tx, ticket)
 		if err != nil {
 			return model.Job{}, err
@@ -44,8 +43,7 @@ func (l *Ledger) Begin(ctx context.Context, ticket model.Ticket) (model.Job, err
 		}
 		job, err := b.job(&a)
 		if failure, ok := asFailure(err); ok {
-			failed = model.Refuse(model.ErrInvalid, "the step's input could not be made")
-			return model.Job{}, b.endAttempt(&a, failure, nil)
+			return model.Job{Failed: new(l.resultOf(failure, nil, previewLimit(a)))}, b.endAttempt(&a, failure, nil)
 		}
 		if err != nil {
 			return job, err
@@ -56,9 +54,8 @@ func (l *Ledger) Begin(ctx context.Context, ticket model.Ticket) (model.Job, err
 			return job, tx.SaveAttempt(a)
 		}
 		a.Phase, a.State, a.Reason, a.Nonce, a.StartedAt = model.Claimed, model.Running, "on worker "+a.Worker, ticket.Nonce, b.now()
-		return job, cmp.Or(tx.SaveAttempt(a), note(tx, a))
+		return job, cmp.Or(tx.SaveAttempt(a), tx.LogAttempt(a))
 	})
-	return job, cmp.Or(err, failed)
 }
 
 func (b *book) job(a *model.Attempt) (model.Job, error) {

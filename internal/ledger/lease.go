@@ -34,7 +34,7 @@ func earnedTerm(claim model.Claim, pulse time.Time) time.Duration {
 
 // leaseOf never reaches past the leaseEnd of the same pulse.
 func leaseOf(claim model.Claim, pulse time.Time, least time.Duration) model.Lease {
-	lease := model.Lease{TaskID: claim.TaskID, Cancel: claim.Stopping}
+	lease := model.Lease{TaskID: claim.TaskID, Cancel: claim.Stopping, Overdue: claim.Overdue}
 	if least > 0 {
 		lease.Term = max(least, earnedTerm(claim, pulse))
 	}
@@ -113,11 +113,10 @@ func (l *Ledger) lose(tx *store.Tx, task model.TaskID, what string) error {
 	if err != nil || a.Phase != model.Claimed || a.TaskID() != task {
 		return err
 	}
-	b, err := l.open(tx, a.RunID)
-	if err != nil {
-		return err
-	}
 	tx.AfterCommit(func() { l.suspects.add(a.RunID) })
 	reason := fmt.Sprintf("worker %s %s; its work may be partly done", a.Worker, what)
-	return cmp.Or(b.endAttempt(&a, model.Outcome{State: model.Lost, Reason: reason}, nil), tx.WakeAttempt(a))
+	if err := l.release(tx, &a, model.Outcome{State: model.Lost, Reason: reason}); err != nil {
+		return err
+	}
+	return tx.WakeAttempt(a) // An orphan may have no activity.
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/vault"
 	"github.com/rota/rota/scheduler"
+	"github.com/rota/rota/workflows"
 )
 
 // Config holds a ledger's parts and settings.
@@ -26,7 +27,12 @@ type Config struct {
 	Catalog   *catalog.Catalog
 	Scheduler *scheduler.Scheduler
 	Vault     *vault.Vault
+	Workflows workflows.Client
 	Log       *slog.Logger
+	// URL is where people reach the server.
+	URL string
+	// UserText lets Temporal's histories hold masked reasons, log lines, parameters and outputs.
+	UserText bool
 	// LostAfter is how long a worker may be silent before it counts as lost, and the least term of a lease.
 	LostAfter time.Duration
 	// OwnQueue is set in a single server: it is the task queue of its own worker.

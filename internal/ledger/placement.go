@@ -55,14 +55,14 @@ func (p *placer) place(a *model.Attempt) error {
 	a.Phase, a.Worker, a.Reason, a.DueAt = model.Placed, c.worker, "on its way to worker "+c.worker, model.At(p.tx.Now)
 	if move := p.fleets[a.Group].describeMove(a); move != "" {
 		a.Reason = move
-		err = note(p.tx, *a)
+		err = p.tx.LogAttempt(*a)
 	}
 	return cmp.Or(err, p.tx.SaveAttempt(*a))
 }
 
 func (p *placer) wait(a *model.Attempt, c choice) error {
 	if c.line == a.Line {
-		return setWaiting(p.tx, a, c.wait)
+		return p.tx.SetWaiting(a, c.wait)
 	}
 	if err := joinLine(p.tx, a, c.line); err != nil {
 		return err
@@ -70,7 +70,7 @@ func (p *placer) wait(a *model.Attempt, c choice) error {
 	if c.wait == a.Reason {
 		return p.tx.SaveAttempt(*a)
 	}
-	return setWaiting(p.tx, a, c.wait)
+	return p.tx.SetWaiting(a, c.wait)
 }
 
 // stillWaits reports whether place would change nothing.
@@ -228,4 +228,33 @@ func (p *placer) offer(a *model.Attempt) error {
 		return err
 	}
 	return p.tx.WakeAttempt(*a)
+}
+
+// withdraw takes an attempt that has not begun out of the line for workers, and voids its task.
+func (l *Ledger) withdraw(tx *store.Tx, a *model.Attempt, until model.Time) error {
+	held := *a
+	a.Phase, a.Worker, a.DueAt = model.Pending, "", until
+	a.Placement++
+	if err := tx.SaveAttempt(*a); err != nil {
+		return err
+	}
+	return l.handOver(tx, held)
+}
+
+// release ends an attempt, and gives whatever it held to the next in line.
+func (l *Ledger) release(tx *store.Tx, a *model.Attempt, outcome model.Outcome) error {
+	held := *a
+	a.Phase, a.State, a.Reason, a.Final, a.EndedAt = model.Over, outcome.State, outcome.Reason, outcome.Final, model.At(tx.Now)
+	if err := tx.SaveAttempt(*a); err != nil {
+		return err
+	}
+	return l.handOver(tx, held)
+}
+
+// queueOf is the task queue of the worker that an attempt has been given.
+func (l *Ledger) queueOf(a model.Attempt) string {
+	if !l.leased(a.Group) {
+		return l.OwnQueue
+	}
+	return model.Queue(a.Group, a.Worker)
 }

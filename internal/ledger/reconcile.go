@@ -20,8 +20,7 @@ const (
 // A reconciler settles the runs whose workflow ended behind Rota's back, and ends the stray activities that nothing has pointed to.
 type reconciler struct {
 	*Ledger
-	client workflows.Client
-	line   []model.Run // The runs that are still to be looked up in this round.
+	line []model.Run // The runs that are still to be looked up in this round.
 }
 
 func (r *reconciler) pass(ctx context.Context) (err error) {
@@ -32,7 +31,7 @@ func (r *reconciler) pass(ctx context.Context) (err error) {
 	}
 	for lookUps := 0; len(r.line) > 0 && lookUps < lookUpsPerPass && err == nil; r.line = r.line[1:] {
 		var run model.Run
-		if run, err = r.Store.Read(ctx).Run(r.line[0].ID); err == nil && run.Admitted {
+		if run, err = r.Store.Read(ctx).Run(r.line[0].ID); err == nil && run.Admitted && !run.OldWorkflow {
 			lookUps++
 			err = r.compare(ctx, run)
 		}
@@ -43,14 +42,14 @@ func (r *reconciler) pass(ctx context.Context) (err error) {
 	return err
 }
 
-func statusOf(ctx context.Context, client workflows.Client, run model.Run) (workflows.Status, error) {
+func (l *Ledger) statusOf(ctx context.Context, run model.Run) (workflows.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
 	defer cancel()
-	return client.Status(ctx, run.Ref())
+	return l.Workflows.Status(ctx, run.Ref())
 }
 
 func (r *reconciler) compare(ctx context.Context, run model.Run) error {
-	status, err := statusOf(ctx, r.client, run)
+	status, err := r.statusOf(ctx, run)
 	var reason string
 	switch {
 	case err != nil:
@@ -60,7 +59,7 @@ func (r *reconciler) compare(ctx context.Context, run model.Run) error {
 	case !status.Known && run.State == model.Running:
 		reason = "its workflow is gone from Temporal"
 	default:
-		return r.endStrays(ctx, r.client, run.ID, status)
+		return r.endStrays(ctx, run.ID, status)
 	}
 	return r.Store.Update(ctx, func(tx *store.Tx) error {
 		b, err := r.openLive(tx, run.Ref())

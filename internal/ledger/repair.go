@@ -82,7 +82,7 @@ func (b *book) retry(version *catalog.Version, request RetryRequest, by string) 
 	for _, step := range version.DAG.Steps {
 		row := rows[step.Name]
 		// What follows a tolerated failure has run, unless the run's stop was that failure.
-		if gravity[row.State] > 0 && (!tolerated(step, row) || row.Reason == b.run.CancelReason) {
+		if severity[row.State] > 0 && (!tolerated(step, row) || row.Reason == b.run.CancelReason) {
 			unsuccessful = append(unsuccessful, step.Name)
 		}
 	}

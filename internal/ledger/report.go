@@ -18,37 +18,51 @@ const (
 	maxProgress = 200
 )
 
-// Report stores what a worker tells of its attempt. A stale attempt's report is a model.ErrConflict.
-func (l *Ledger) Report(ctx context.Context, report model.Report) error {
+// Report stores what a worker tells of its attempt. With its outcome, it returns the result for the attempt's activity.
+// A stale attempt's report is a model.ErrConflict.
+func (l *Ledger) Report(ctx context.Context, report model.Report) (model.Result, error) {
 	if len(report.Checkpoint) > model.MaxOutputs {
-		return model.Refuse(model.ErrInvalid, "a checkpoint has at most %d KiB", model.MaxOutputs>>10)
+		return model.Result{}, model.Refuse(model.ErrInvalid, "a checkpoint has at most %d KiB", model.MaxOutputs>>10)
 	}
-	return l.Store.Update(ctx, func(tx *store.Tx) error {
+	return store.Get(ctx, l.Store, func(tx *store.Tx) (model.Result, error) {
 		b, a, err := l.openAttempt(tx, report.Ticket)
 		switch {
 		case err != nil:
-			return err
-		case a.Phase == model.Over && report.Outcome != nil && a.Outcome() == b.judge(report):
-			return nil // The answer to the same report was lost.
+			return model.Result{}, err
+		case a.Phase == model.Over && report.Outcome != nil && a.Outcome() == b.outcomeOf(report):
+			return l.storedResult(tx.Reader, a) // The answer to the same report was lost.
 		case a.Phase != model.Claimed:
-			return errStale
+			return model.Result{}, errStale
 		}
-		if err := cmp.Or(b.addOutput(&a, report), b.saveCheckpoint(a, report.Checkpoint)); err != nil {
-			return err
+		if err := b.record(&a, report); err != nil || report.Outcome == nil {
+			return model.Result{}, err
 		}
-		a.Progress = cmp.Or(clip(report.Progress, maxProgress), a.Progress)
-		if report.Outcome == nil {
-			return tx.SaveAttempt(a)
+		if a.State != model.Succeeded {
+			report.Outputs = nil
 		}
-		if report.Outputs.Plain().Size() > model.MaxOutputs {
-			return b.endAttempt(&a, b.judge(report), nil)
-		}
-		return b.endAttempt(&a, b.judge(report), report.Outputs)
+		return l.attemptResult(tx.Reader, a, report.Outputs.Shown())
 	})
 }
 
-// judge gives the outcome to record for the one that a worker reports.
-func (b *book) judge(report model.Report) model.Outcome {
+func (b *book) record(a *model.Attempt, report model.Report) error {
+	if err := b.addOutput(a, report); err != nil {
+		return err
+	}
+	if err := b.saveCheckpoint(*a, report.Checkpoint); err != nil {
+		return err
+	}
+	a.Progress = cmp.Or(clip(report.Progress, maxProgress), a.Progress)
+	switch {
+	case report.Outcome == nil:
+		return b.tx.SaveAttempt(*a)
+	case report.Outputs.Plain().Size() > model.MaxOutputs:
+		return b.endAttempt(a, b.outcomeOf(report), nil)
+	}
+	return b.endAttempt(a, b.outcomeOf(report), report.Outputs)
+}
+
+// outcomeOf gives the outcome to record for the one that a worker reports.
+func (b *book) outcomeOf(report model.Report) model.Outcome {
 	outcome := *report.Outcome
 	outcome.Reason = clip(outcome.Reason, maxReason)
 	switch size := report.Outputs.Plain().Size(); {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rota/rota/dag"
@@ -16,68 +15,72 @@ import (
 // maxPartsInBatch bounds a transaction, and the answer that Temporal has to store.
 const maxPartsInBatch = 10_000
 
-// Advance implements workflows.Ledger.
-func (l *Ledger) Advance(ctx context.Context, batch workflows.Batch) (workflows.Answers, error) {
-	return store.Get(ctx, l.Store, func(tx *store.Tx) (answers workflows.Answers, err error) {
+// Place implements workflows.Store.
+func (l *Ledger) Place(ctx context.Context, batch workflows.Batch) (workflows.Placements, error) {
+	return store.Get(ctx, l.Store, func(tx *store.Tx) (placed workflows.Placements, err error) {
 		b, err := l.openLive(tx, batch.RunRef)
-		if err != nil {
-			return answers, err
+		if b == nil || err != nil {
+			return workflows.Placements{RunEnded: true}, err
 		}
-		if b == nil { // The workflow then closes the run, and so learns how it has ended.
-			answers.Turns = slices.Repeat([]workflows.Turn{{Ended: model.Cancelled}}, len(batch.Questions))
-			return answers, nil
+		if err := b.recordEnds(batch.Ends); err != nil {
+			return placed, err
 		}
-		answers.Turns, err = b.answerAll(batch.Questions)
-		goesOn := func(turn workflows.Turn) bool { return turn.Ended == "" }
-		if err == nil && batch.Last && len(answers.Turns) == len(batch.Questions) && !slices.ContainsFunc(answers.Turns, goesOn) {
-			answers.Closed, err = b.close()
+		for _, request := range batch.Attempts {
+			a, err := b.placeAttempt(request)
+			if err != nil {
+				return placed, fmt.Errorf("step %s of run %s: %w", request.PartRef, b.run.ID, err)
+			}
+			placed.Attempts = append(placed.Attempts, a)
 		}
-		return answers, err
+		placed.Steps, err = b.beginSteps(batch.Steps)
+		return placed, err
 	})
 }
 
-func (b *book) answerAll(questions []workflows.Question) (turns []workflows.Turn, err error) {
-	parts := 0
-	for _, question := range questions {
-		turn, err := b.answer(question)
+// beginSteps stops early once it has split many parts.
+func (b *book) beginSteps(requests []workflows.StepRequest) (all []workflows.Begun, err error) {
+	for i, parts := 0, 0; i < len(requests) && parts < maxPartsInBatch; i++ {
+		begun, err := b.beginStep(b.spec.Step(requests[i].Step), requests[i].Upstream)
 		if err != nil {
-			return nil, fmt.Errorf("step %s of run %s: %w", question.Step, b.run.ID, err)
+			return nil, fmt.Errorf("step %s of run %s: %w", requests[i].Step, b.run.ID, err)
 		}
-		turns = append(turns, turn)
-		if parts += len(turn.Parts); parts >= maxPartsInBatch {
-			break
+		if all = append(all, begun); begun.FanOut != nil {
+			parts += len(begun.FanOut.Parts)
 		}
 	}
-	return turns, nil
+	return all, nil
 }
 
-func (b *book) answer(q workflows.Question) (workflows.Turn, error) {
-	step := b.spec.Step(q.Step)
-	if q.Part != model.Whole {
-		return b.partTurn(step, q.Part, q.Returned)
-	}
+func (b *book) beginStep(step *dag.Step, upstream workflows.Upstream) (workflows.Begun, error) {
+	begun := workflows.Begun{Retry: step.Retry, Timeout: timeoutOf(step).Std()}
 	row, _, err := b.tx.Step(b.run.ID, step.Name)
-	if err != nil {
-		return workflows.Turn{}, err
-	}
-	if row.State == "" || row.State == model.Waiting {
-		if row, err = b.beginStep(step, row, q.Upstream); err != nil {
-			return workflows.Turn{}, err
-		}
+	if err == nil && (row.State == "" || row.State == model.Waiting) {
+		row, err = b.evaluateStep(step, row, upstream)
 	}
 	switch {
+	case err != nil:
 	case row.State.Ended():
-		return workflows.Turn{Ended: row.State}, nil
+		begun = workflows.Begun{Result: new(b.resultOf(model.Outcome{State: row.State, Reason: row.Reason}, nil, model.MaxPartPreview))}
 	case row.State == model.Waiting:
-		return workflows.Turn{}, nil
+		begun.Reason = b.waitReason(row.Reason, model.WaitPlace)
 	case step.Fans():
-		return b.fanTurn(step)
+		begun.FanOut, err = b.partsLeft(step)
+	default:
+		begun.Attempt = new(workflows.Attempt)
+		*begun.Attempt, err = b.placeAttempt(workflows.AttemptRequest{PartRef: workflows.PartRef{Step: step.Name, Part: model.Whole}})
 	}
-	return b.partTurn(step, 0, q.Returned)
+	return begun, err
 }
 
-// beginStep judges a step's condition and splits it into parts.
-func (b *book) beginStep(step *dag.Step, row model.Step, upstream workflows.Upstream) (model.Step, error) {
+func timeoutOf(step *dag.Step) dag.Duration {
+	if step.Approve != nil {
+		return step.Approve.Expires
+	}
+	return step.Timeout
+}
+
+// evaluateStep evaluates a step's condition and splits it into parts.
+func (b *book) evaluateStep(step *dag.Step, row model.Step, upstream workflows.Upstream) (model.Step, error) {
 	if b.stopping() {
 		return b.endStep(step.Name, b.neverBegan())
 	}
@@ -135,66 +138,21 @@ func (b *book) neverBegan() model.Outcome {
 	return model.Outcome{State: model.Cancelled, Reason: "never began: " + b.run.CancelReason}
 }
 
-// fanTurn lists the parts that are left, those under way first, or ends the step.
-func (b *book) fanTurn(step *dag.Step) (workflows.Turn, error) {
+// partsLeft lists those that are open first.
+func (b *book) partsLeft(step *dag.Step) (*workflows.FanOut, error) {
 	parts, err := b.tx.Parts(b.run.ID, step.Name)
-	if err != nil {
-		return workflows.Turn{}, err
-	}
-	var underWay, queued []int
+	fan := &workflows.FanOut{MaxParallel: step.MaxParallel}
+	var queued []int
 	for _, part := range parts {
-		switch part.State {
-		case model.Running:
-			underWay = append(underWay, part.Index)
-		case model.Queued:
+		switch {
+		case part.State == model.Running:
+			fan.Parts = append(fan.Parts, part.Index)
+		case part.State == model.Queued:
 			queued = append(queued, part.Index)
+		case part.State != model.Succeeded:
+			fan.Failed = true
 		}
 	}
-	if left := append(underWay, queued...); len(left) > 0 && !b.stopping() {
-		return workflows.Turn{Parts: left, UnderWay: len(underWay), Width: step.MaxParallel}, nil
-	}
-	outcome := joinParts(step, parts)
-	if b.stopping() && outcome.State != model.Succeeded {
-		outcome = b.stopped()
-	}
-	_, err = b.endStep(step.Name, outcome)
-	return workflows.Turn{Ended: outcome.State}, err
-}
-
-// joinParts gives the outcome of a step from those of its parts.
-func joinParts(step *dag.Step, parts []model.Part) model.Outcome {
-	noun := "item"
-	if step.Shards != nil {
-		noun = "shard"
-	}
-	var worst model.Part
-	unsuccessful := 0
-	for _, part := range parts {
-		if part.State != model.Succeeded {
-			unsuccessful++
-		}
-		if gravity[part.State] > gravity[worst.State] {
-			worst = part
-		}
-	}
-	if unsuccessful == 0 {
-		return model.Outcome{State: model.Succeeded}
-	}
-	return model.Outcome{State: worst.State, Reason: fmt.Sprintf("%d of %d %ss did not succeed; %s %d %s: %s",
-		unsuccessful, len(parts), noun, noun, worst.Index, worst.State.Verb(), worst.Reason)}
-}
-
-// gravity ranks the states that keep a step or a run from succeeding.
-var gravity = map[model.State]int{model.Cancelled: 1, model.TimedOut: 2, model.Lost: 3, model.Failed: 4}
-
-func (b *book) endStep(name string, outcome model.Outcome) (model.Step, error) {
-	row, _, err := b.tx.Step(b.run.ID, name)
-	if err != nil {
-		return row, err
-	}
-	row.RunID, row.Name, row.State, row.Reason, row.EndedAt = b.run.ID, name, outcome.State, outcome.Reason, b.now()
-	if err := b.tx.SaveStep(row); err != nil {
-		return row, err
-	}
-	return row, b.tx.AddEntry(model.Entry{RunID: row.RunID, Step: name, Part: model.Whole, State: row.State, Reason: row.Reason})
+	fan.Open, fan.Parts = len(fan.Parts), append(fan.Parts, queued...)
+	return fan, err
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // A stray is an activity that Temporal has delivered and that no worker will answer: the delivery was lost,
-// or the worker died. It has no timeout, so its run would wait for ever.
+// the worker died, or it is an XXL-JOB executor, which cannot.
 
 const (
 	// A placed attempt has been claimed or taken back by now, unless its task or its wakeup was lost.
@@ -64,30 +64,30 @@ func (l *Ledger) suspectUnclaimed(tx *store.Tx) error {
 	return err
 }
 
-func (l *Ledger) checkSuspects(ctx context.Context, client workflows.Client) error {
+func (l *Ledger) checkSuspects(ctx context.Context) error {
 	for _, id := range l.suspects.take() {
-		if err := l.checkSuspect(ctx, client, id); err != nil && !model.Refused(err) {
+		if err := l.checkSuspect(ctx, id); err != nil && !model.Refused(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *Ledger) checkSuspect(ctx context.Context, client workflows.Client, id string) error {
+func (l *Ledger) checkSuspect(ctx context.Context, id string) error {
 	run, err := l.Store.Read(ctx).Run(id)
 	if err != nil || run.State.Ended() {
 		return err
 	}
-	status, err := statusOf(ctx, client, run)
+	status, err := l.statusOf(ctx, run)
 	if err != nil {
 		return err
 	}
-	return l.endStrays(ctx, client, id, status)
+	return l.endStrays(ctx, id, status)
 }
 
 // endStrays must read the store after the status was read: an attempt is placed before its activity is scheduled.
 // Ending an activity that was no stray does no harm, since the store says what has become of its attempt.
-func (l *Ledger) endStrays(ctx context.Context, client workflows.Client, runID string, status workflows.Status) error {
+func (l *Ledger) endStrays(ctx context.Context, runID string, status workflows.Status) error {
 	if len(status.Delivered) == 0 {
 		return nil
 	}
@@ -96,41 +96,33 @@ func (l *Ledger) endStrays(ctx context.Context, client workflows.Client, runID s
 	if err != nil {
 		return err
 	}
-	tended := map[model.TaskID]bool{}
+	expected := map[model.TaskID]bool{}
 	for _, a := range busy {
-		tended[a.TaskID()] = isTended(a, r.Now)
+		expected[a.TaskID()] = a.Phase == model.Claimed || r.Now.Sub(a.DueAt.Time) < unclaimedAfter
 	}
 	for _, activity := range status.Delivered {
-		if tended[activity.Task] {
+		if expected[activity.Task] {
 			continue
 		}
 		a, err := r.Attempt(activity.Task.Attempt)
 		if err != nil && !model.Refused(err) {
 			return err
 		}
-		if a.TaskID() != activity.Task {
-			a.State = ""
+		var result model.Result
+		if a.TaskID() == activity.Task && a.Phase == model.Over {
+			if result, err = l.storedResult(r, a); err != nil {
+				return err
+			}
 		}
-		if err := endActivity(ctx, client, activity, a.State); err != nil {
+		if err := l.endActivity(ctx, activity, result); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func endActivity(ctx context.Context, client workflows.Client, activity workflows.Activity, state model.State) error {
+func (l *Ledger) endActivity(ctx context.Context, activity workflows.Activity, result model.Result) error {
 	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
 	defer cancel()
-	return client.EndActivity(ctx, activity, state)
-}
-
-// isTended reports whether a worker is still expected to answer for an attempt that holds a place.
-func isTended(a model.Attempt, now time.Time) bool {
-	switch {
-	case a.Phase == model.Placed:
-		return now.Sub(a.DueAt.Time) < unclaimedAfter
-	case a.Dispatched(): // Its activity only sends it.
-		return now.Sub(a.StartedAt.Time) < unclaimedAfter
-	}
-	return true
+	return l.Workflows.EndActivity(ctx, activity, result)
 }

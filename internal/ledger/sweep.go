@@ -10,22 +10,21 @@ import (
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
-	"github.com/rota/rota/workflows"
 )
 
 // Sweep does, until ctx ends, what no workflow and no worker asks for.
-func (l *Ledger) Sweep(ctx context.Context, client workflows.Client) {
+func (l *Ledger) Sweep(ctx context.Context) {
 	var loops sync.WaitGroup
 	run := func(doing string, every time.Duration, bell loop.Bell, pass func(context.Context) error) {
 		loops.Go(func() { loop.Loop{Doing: doing, Every: every, Bell: bell, Log: l.Log}.Run(ctx, pass) })
 	}
-	run("wake runs", time.Second, l.Store.Woken, func(ctx context.Context) error { return l.deliverWakeups(ctx, client) })
+	run("wake runs", time.Second, l.Store.Woken, l.deliverWakeups)
 	run("find workers for waiting steps", time.Second, l.fleetChanged, l.placeWaiting)
 	run("look for awaited files", time.Second, l.filesAwaited, l.findFiles)
 	run("look for dead workers", watchEvery, nil, (&watchdog{Ledger: l}).pass)
 	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return l.Store.Update(ctx, l.suspectUnclaimed) })
-	run("end stray activities", reconcileEvery, l.suspects.added, func(ctx context.Context) error { return l.checkSuspects(ctx, client) })
-	r := &reconciler{Ledger: l, client: client}
+	run("end stray activities", reconcileEvery, l.suspects.added, l.checkSuspects)
+	r := &reconciler{Ledger: l}
 	run("compare runs with Temporal", reconcileEvery, nil, r.pass)
 	loops.Wait()
 }
@@ -78,5 +77,5 @@ func (l *Ledger) wakeUnsplit(tx *store.Tx, row model.Step) error {
 	if _, wait, err := b.shardWorkers(step); err != nil || wait == row.Reason {
 		return err
 	}
-	return tx.Wake(b.run.Ref(), row.Name, model.Whole)
+	return tx.Wake(b.run.Ref(), row.Name, model.Whole, model.WaitPlace)
 }

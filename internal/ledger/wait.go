@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -30,7 +29,7 @@ func (b *book) park(step *dag.Step, a *model.Attempt) error {
 	if err != nil {
 		return err
 	}
-	return setWaiting(b.tx, a, reason)
+	return b.tx.SetWaiting(a, reason)
 }
 
 func (b *book) beginWait(step *dag.Step, a *model.Attempt, scope *runScope) (reason string, err error) {
@@ -74,48 +73,44 @@ func (b *book) until(template dag.Template, a *model.Attempt, scope *runScope) (
 	return waitingUntil + model.Stamp(a.DueAt.Time), nil
 }
 
-// parkedTurn ends an attempt whose wait is over.
-func (b *book) parkedTurn(step *dag.Step, a *model.Attempt) (workflows.Turn, error) {
-	limit := step.Timeout
-	if step.Approve != nil {
-		limit = step.Approve.Expires
-	}
-	var turn workflows.Turn
-	overdue := false
-	if limit > 0 {
-		turn.Sleep = a.StartedAt.Add(limit.Std()).Sub(b.tx.Now)
-		overdue = turn.Sleep <= 0
-	}
-	if step.Call != nil {
-		return turn, b.followCall(a, limit, overdue)
-	}
-
-	outputs, arrived, err := b.arrival(step, a, limit)
+// checkWait ends an attempt whose wait is over. The workflow's timers tell the time.
+func (b *book) checkWait(step *dag.Step, a *model.Attempt, request workflows.AttemptRequest) (err error) {
+	var outputs model.Values
+	arrived := request.Due
+	switch kind := a.WaitKind(); {
+	case a.Called() != "":
+		return b.checkCall(step, a, request.TimedOut)
+	case b.stopping():
+		return b.endAttempt(a, b.stopped(), nil)
+	case kind == model.WaitCall && !request.TimedOut:
+		return b.callIfReturned(step, a)
+	case kind == model.WaitEvent:
+		outputs, arrived, err = b.eventArrival(step.Wait.Event, *a)
+	case kind == model.WaitDAG:
+		outputs, arrived, err = b.runArrival(step.Wait.DAG, a)
+	} // An approval's answer and a file end the attempt as they come.
 	switch {
 	case err != nil:
-	case b.stopping():
-		err = b.endAttempt(a, b.stopped(), nil)
+		return err
 	case arrived:
-		err = b.endAttempt(a, model.Outcome{State: model.Succeeded}, outputs)
-	case overdue:
-		err = b.endAttempt(a, model.Outcome{State: model.TimedOut, Reason: fmt.Sprintf("after %s it was still %s", limit, a.Reason)}, nil)
-	case !a.DueAt.IsZero():
-		left := a.DueAt.Sub(b.tx.Now)
-		turn.Sleep = min(left, cmp.Or(turn.Sleep, left))
+		return b.endAttempt(a, model.Outcome{State: model.Succeeded}, outputs)
+	case request.TimedOut:
+		return b.endAttempt(a, model.Outcome{State: model.TimedOut, Reason: fmt.Sprintf("after %s it was still %s", timeoutOf(step), a.Reason)}, nil)
 	}
-	return turn, err
+	return nil
 }
 
-// arrival looks for what a wait is for. Approvals and files are not found here: they end the attempt themselves.
-func (b *book) arrival(step *dag.Step, a *model.Attempt, limit dag.Duration) (_ model.Values, arrived bool, err error) {
-	switch wait := step.Wait; {
-	case wait == nil || wait.File != "":
-		return nil, false, nil
-	case wait.Event != "":
-		return b.eventArrival(wait.Event, *a)
-	case wait.DAG != "":
-		return b.runArrival(wait.DAG, a)
+func (b *book) describeWait(a model.Attempt) (*workflows.Wait, error) {
+	wait := &workflows.Wait{Kind: a.WaitKind()}
+	if wait.Kind == model.WaitTime {
+		wait.For = a.DueAt.Sub(a.StartedAt.Time)
 	}
-	inTime := limit == 0 || !a.DueAt.After(a.StartedAt.Add(limit.Std()))
-	return nil, inTime && !a.DueAt.After(b.tx.Now), nil
+	if a.Called() == "" {
+		return wait, nil
+	}
+	called, err := b.tx.Run(a.Called())
+	if err == nil {
+		wait.Call, err = b.leaveToParent(called)
+	}
+	return wait, err
 }

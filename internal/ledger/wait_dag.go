@@ -24,7 +24,7 @@ func (b *book) runArrival(name string, a *model.Attempt) (_ model.Values, arrive
 		return nil, false, err
 	case c.Lack != "":
 		a.Topic = model.SlotTopic(name, c.Date, c.At)
-		return nil, false, setWaiting(b.tx, a, waitingForDate(name, b.run.Date)+"; "+c.Lack)
+		return nil, false, b.tx.SetWaiting(a, waitingForDate(name, b.run.Date)+"; "+c.Lack)
 	case c.Run == "":
 		return nil, true, nil
 	}

@@ -139,7 +139,7 @@ func (l *Ledger) findFile(ctx context.Context, topic string, wait *fileWait) err
 	if reason == wait.reason {
 		return nil
 	}
-	err = l.eachParked(ctx, topic, func(tx *store.Tx, a *model.Attempt) error { return setWaiting(tx, a, reason) })
+	err = l.eachParked(ctx, topic, func(tx *store.Tx, a *model.Attempt) error { return tx.SetWaiting(a, reason) })
 	if err == nil {
 		wait.reason = reason
 	}

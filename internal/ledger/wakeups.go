@@ -17,24 +17,32 @@ const (
 	temporalTimeout = 10 * time.Second
 )
 
-// deliverWakeups sends each run its wakeups as one signal. They are deleted afterwards, so a crash repeats some.
-func (l *Ledger) deliverWakeups(ctx context.Context, client workflows.Client) error {
+// deliverWakeups sends each run its wakeups of one kind as one signal. They are deleted afterwards, so a crash repeats some.
+func (l *Ledger) deliverWakeups(ctx context.Context) error {
 	wakeups, err := l.Store.Read(ctx).Wakeups(wakeupsAtOnce)
 	if err != nil {
 		return err
 	}
-	byRun := map[model.RunRef][]model.Wakeup{}
+	type signal struct {
+		model.RunRef
+		kind model.WaitKind
+	}
+	signals := map[signal][]model.Wakeup{}
 	for _, wakeup := range wakeups {
-		ref := model.RunRef{Run: wakeup.RunID, Generation: wakeup.Generation}
-		byRun[ref] = append(byRun[ref], wakeup)
+		to := signal{model.RunRef{Run: wakeup.RunID, Generation: wakeup.Generation}, wakeup.Kind}
+		signals[to] = append(signals[to], wakeup)
 	}
 	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
 	defer cancel()
 	var sending errgroup.Group
 	sending.SetLimit(32)
-	for ref, wakeups := range byRun {
+	for to, wakeups := range signals {
 		sending.Go(func() error {
-			if err := client.Wake(ctx, ref, wakeups); err != nil {
+			var parts []workflows.PartRef
+			for _, wakeup := range wakeups {
+				parts = append(parts, workflows.PartRef{Step: wakeup.Step, Part: wakeup.Part})
+			}
+			if err := l.Workflows.Signal(ctx, to.RunRef, to.kind, parts); err != nil {
 				return err
 			}
 			return l.Store.Update(ctx, func(tx *store.Tx) (err error) {

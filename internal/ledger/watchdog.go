@@ -147,5 +147,5 @@ func noteSilence(tx *store.Tx, claim model.Claim, w model.Worker, end time.Time)
 	}
 	a.Reason = fmt.Sprintf("worker %s has been silent since %s, and may run it until %s; if it is dead, `rota workers declare-dead %s %s` ends the wait",
 		w.Name, model.Stamp(w.SeenAt.Time), model.Stamp(end), w.Group, w.Name)
-	return note(tx, a)
+	return tx.LogAttempt(a)
 }

@@ -58,6 +58,7 @@ type Attempt struct {
 	Worker    string `db:"worker" json:"worker,omitempty"`
 	Placement int    `db:"placement" json:"-"` // Raised by each revocation, which voids the task that is out.
 	Nonce     string `db:"nonce" json:"-"`     // Of the delivery that claimed it.
+	Overdue   bool   `db:"overdue" json:"-"`   // Its timeout has passed, and its worker is told to stop it.
 	Orphaned  bool   `db:"orphaned" json:"-"`  // The process that claimed it has gone, and it is lost at DueAt.
 
 	Topic string `db:"topic" json:"-"`
@@ -71,9 +72,6 @@ type Attempt struct {
 
 // Ref names the generation of the run that the attempt belongs to.
 func (a Attempt) Ref() RunRef { return RunRef{a.RunID, a.Generation} }
-
-// Dispatched reports whether an XXL-JOB executor has the attempt. No activity stands for it then.
-func (a Attempt) Dispatched() bool { return a.Phase == Claimed && IsExecutor(a.Worker) }
 
 // TaskID names the attempt's present placement.
 func (a Attempt) TaskID() TaskID { return TaskID{a.ID, a.Placement} }
@@ -89,13 +87,14 @@ func (a Attempt) Position() int {
 // Outcome is how the attempt ended.
 func (a Attempt) Outcome() Outcome { return Outcome{a.State, a.Reason, a.Final} }
 
-// Wakeup tells a workflow to ask again about a part, or about a step if Part is Whole.
+// Wakeup is a signal that has yet to be sent. It is about a part, or about a step if Part is Whole.
 type Wakeup struct {
-	ID         int64  `db:"id" json:"-"`
-	RunID      string `db:"run_id" json:"-"`
-	Generation int    `db:"generation" json:"-"`
-	Step       string `db:"step" json:"step"`
-	Part       int    `db:"part" json:"part"`
+	ID         int64    `db:"id"`
+	RunID      string   `db:"run_id"`
+	Generation int      `db:"generation"`
+	Step       string   `db:"step"`
+	Part       int      `db:"part"`
+	Kind       WaitKind `db:"kind"`
 }
 
 // Label names a step, or one of its shards or items, for people.

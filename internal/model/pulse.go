@@ -46,8 +46,9 @@ type Orders struct {
 type Lease struct {
 	TaskID
 	// Term is how long it may go on with no further word, or 0 for no limit.
-	Term   time.Duration `json:"term,omitempty"`
-	Cancel bool          `json:"cancel,omitempty"`
+	Term    time.Duration `json:"term,omitempty"`
+	Cancel  bool          `json:"cancel,omitempty"`
+	Overdue bool          `json:"overdue,omitempty" doc:"Its timeout has passed."`
 }
 
 // Claim is what a lease is worked out from.
@@ -56,5 +57,6 @@ type Claim struct {
 	RunID     string `db:"run_id"`
 	StartedAt Time   `db:"started_at"`
 	DueAt     Time   `db:"due_at"`
+	Overdue   bool   `db:"overdue"`
 	Stopping  bool   `db:"stopping"`
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -72,7 +73,10 @@ type Run struct {
 	CancelReason string `db:"cancel_reason" json:"-"`
 	CancelSent   bool   `db:"cancel_sent" json:"-"`
 	Expired      bool   `db:"expired" json:"-"` // It is its timeout that stops it.
-	Leg          int    `db:"leg" json:"-"`     // How often its workflow has continued as new.
+	// OldWorkflow says that any workflow that it has is of format 1, and is to be replaced.
+	OldWorkflow bool `db:"old_workflow" json:"-"`
+	// ParentStartsUntil is how long the dispatcher leaves it to be started as a child workflow.
+	ParentStartsUntil Time `db:"parent_starts_until" json:"-"`
 
 	CreatedAt Time `db:"created_at" json:"created_at"`
 	StartedAt Time `db:"started_at" json:"started_at,omitzero"`
@@ -99,6 +103,11 @@ type RunRef struct {
 
 // WorkflowID is the generation's ID in Temporal.
 func (r RunRef) WorkflowID() string { return fmt.Sprintf("%s/%d", r.Run, r.Generation) }
+
+// WorkflowPath is the path of its page in the Temporal Web UI.
+func (r RunRef) WorkflowPath() string {
+	return "/temporal/namespaces/" + Namespace + "/workflows/" + url.PathEscape(r.WorkflowID())
+}
 
 // Step is a step that a run has reached.
 type Step struct {
@@ -143,6 +152,7 @@ type Entry struct {
 	Attempt int    `db:"attempt" json:"attempt,omitempty"`
 	State   State  `db:"state" json:"state,omitempty" doc:"Absent for output."`
 	Reason  string `db:"reason" json:"reason,omitempty"`
+	Called  string `db:"called" json:"called,omitempty" doc:"The run that a call step has begun to wait for."`
 	Offset  int64  `db:"byte_offset" json:"offset" doc:"Where the output stands in all that the attempt wrote."`
 	Output  []byte `db:"output" json:"output,omitempty"`
 }

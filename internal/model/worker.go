@@ -49,11 +49,8 @@ type RouteUse struct {
 	Last   int64  `db:"last_use"`
 }
 
-// Names in Temporal that the servers and the workers must agree on.
-const (
-	Namespace    = "rota"
-	StepActivity = "rota.step"
-)
+// Namespace is the name by which workers and the Web UI know Rota's namespace in Temporal.
+const Namespace = "rota"
 
 // ScriptHandler is the handler that runs a step's `run` text. It is no valid name, so that `uses`
 // cannot reach it with a script made of data.
@@ -70,10 +67,12 @@ func Queue(group, worker string) string {
 	return QueuePrefix(group) + worker
 }
 
-// Task is all that Temporal carries to a worker: no script, no data and no secret.
+// Task is all that Temporal carries to a worker: no script and no secret. The worker needs only Attempt and Placement.
 type Task struct {
 	DAG       string `json:"dag"`
 	Step      string `json:"step"`
+	Item      string `json:"item,omitempty"` // A preview.
+	Worker    string `json:"worker"`
 	Attempt   int64  `json:"attempt,string"`
 	Placement int    `json:"placement"`
 }
@@ -99,6 +98,9 @@ type Ticket struct {
 
 // Job is what a worker gets for claiming an attempt, with every expression evaluated.
 type Job struct {
+	// Failed, if set, is all that there is: the input could not be made, and the attempt has ended so.
+	Failed *Result `json:"failed,omitempty"`
+
 	DAG            string            `json:"dag"`
 	RunID          string            `json:"run_id"`
 	Step           string            `json:"step"`

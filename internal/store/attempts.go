@@ -47,6 +47,33 @@ func (r *Reader) FailedForGood(ref model.RunRef) (bool, error) {
 	return found, err
 }
 
+// FailedAttempt finds the last attempt of the first of a step's parts that ended as the step did.
+func (r *Reader) FailedAttempt(step model.Step) (model.Attempt, bool, error) {
+	parts, err := r.PartsFrom(step.RunID, step.Name, step.State, 0, 1)
+	if err != nil || len(parts) == 0 {
+		return model.Attempt{}, false, err
+	}
+	return r.LastAttempt(step.RunID, step.Name, parts[0].Index)
+}
+
+// EarlierGeneration is the last one before that of ref which had an attempt, or 0.
+func (r *Reader) EarlierGeneration(ref model.RunRef) (int, error) {
+	return count(r, `SELECT COALESCE(MAX(generation), 0) FROM attempts WHERE run_id = ? AND generation < ?`, ref.Run, ref.Generation)
+}
+
+// SetWaiting stores why an attempt waits, if that is news.
+func (tx *Tx) SetWaiting(a *model.Attempt, reason string) error {
+	if a.Reason == reason {
+		return nil
+	}
+	a.State, a.Reason = model.Waiting, reason
+	// One line says it for all the parts of a wide step.
+	if err := tx.SaveAttempt(*a); err != nil || a.Part > 0 && a.Phase != model.Parked {
+		return err
+	}
+	return tx.LogAttempt(*a)
+}
+
 // FirstWaiting finds the oldest of a run's attempts that waits for something.
 func (r *Reader) FirstWaiting(run string) (model.Attempt, bool, error) {
 	return first[model.Attempt](r, `SELECT * FROM attempts WHERE phase <> 'over' AND run_id = ? AND phase IN ('pending', 'ready', 'parked')
@@ -123,13 +150,13 @@ func (tx *Tx) Announce(topic string) error {
 
 // WakeAttempt is Wake for the part that an attempt belongs to.
 func (tx *Tx) WakeAttempt(attempt model.Attempt) error {
-	return tx.Wake(attempt.Ref(), attempt.Step, attempt.Position())
+	return tx.Wake(attempt.Ref(), attempt.Step, attempt.Position(), attempt.WaitKind())
 }
 
 // Wake leaves word for a workflow, to be delivered at least once.
-func (tx *Tx) Wake(ref model.RunRef, step string, part int) error {
+func (tx *Tx) Wake(ref model.RunRef, step string, part int, kind model.WaitKind) error {
 	tx.AfterCommit(tx.store.Woken.Ring)
-	return wakeups.add(tx, model.Wakeup{ID: tx.NewID(), RunID: ref.Run, Generation: ref.Generation, Step: step, Part: part})
+	return wakeups.add(tx, model.Wakeup{ID: tx.NewID(), RunID: ref.Run, Generation: ref.Generation, Step: step, Part: part, Kind: kind})
 }
 
 // Wakeups lists the oldest that have not been delivered.

@@ -4,7 +4,7 @@ import "github.com/rota/rota/internal/model"
 
 // Claims lists the attempts that a worker's present process has claimed and not ended.
 func (r *Reader) Claims(group, worker string) ([]model.Claim, error) {
-	return all[model.Claim](r, `SELECT id, placement, run_id, started_at, due_at,
+	return all[model.Claim](r, `SELECT id, placement, run_id, started_at, due_at, overdue,
 		(SELECT cancel_reason <> '' FROM runs WHERE runs.id = run_id) AS stopping`+
 		busy+` AND phase = 'claimed' AND NOT orphaned AND worker_group = ? AND worker = ?`, group, worker)
 }
@@ -16,7 +16,7 @@ func (r *Reader) OrphansDue() ([]model.TaskID, error) {
 
 // BusyTasks lists the attempts of a run that hold a place on a worker.
 func (r *Reader) BusyTasks(run string) ([]model.Attempt, error) {
-	return all[model.Attempt](r, `SELECT id, placement, phase, worker, due_at, started_at FROM attempts
+	return all[model.Attempt](r, `SELECT id, placement, phase, due_at FROM attempts
 		WHERE phase <> 'over' AND run_id = ? AND phase IN ('placed', 'claimed')`, run)
 }
 

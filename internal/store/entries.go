@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"math"
 	"slices"
 	"strconv"
 
@@ -18,6 +20,33 @@ func (tx *Tx) AddEntry(entry model.Entry) error {
 	entry.Seq, entry.At = last+1, model.At(tx.Now)
 	tx.tellWatchers(entry.RunID, true)
 	return entries.add(tx, entry)
+}
+
+// LogAttempt puts an attempt's state in its run's log.
+func (tx *Tx) LogAttempt(a model.Attempt) error {
+	entry := model.Entry{RunID: a.RunID, Step: a.Step, Part: a.Position(), Attempt: a.Number, State: a.State, Reason: a.Reason}
+	if a.Phase == model.Parked {
+		entry.Called = a.Called()
+	}
+	return tx.AddEntry(entry)
+}
+
+// LogTail gives at most the last bytes of an attempt's output.
+func (r *Reader) LogTail(a model.Attempt, most int) ([]byte, error) {
+	if a.LogEnd == 0 {
+		return nil, nil
+	}
+	page, _, err := r.Entries(a.RunID, EntryFilter{Step: a.Step, Part: new(a.Position()), Attempt: a.Number, Before: math.MaxInt64, MaxBytes: 4 * most})
+	var tail []byte
+	for _, entry := range page {
+		tail = append(tail, entry.Output...)
+	}
+	tail = tail[max(0, len(tail)-most):]
+	// A line that has been cut may start with half a secret, which no mask would find.
+	if _, whole, _ := bytes.Cut(tail, []byte("\n")); a.LogEnd > int64(len(tail)) && len(whole) > 0 {
+		tail = whole
+	}
+	return tail, err
 }
 
 // TrimOutput drops the output of newest's attempt that is neither in the head nor in the tail.

@@ -47,10 +47,10 @@ func (r *Reader) AllAdmittedRuns() ([]model.Run, error) {
 	return all[model.Run](r, `SELECT * FROM runs WHERE admitted`)
 }
 
-// RunsToStart lists the admitted runs that no workflow has claimed, most urgent first.
+// RunsToStart lists the admitted runs that no workflow of this format has opened, most urgent first.
 func (r *Reader) RunsToStart() ([]model.Run, error) {
 	// "|| ''" keeps the planner off the index on state, which holds every run that waits in line.
-	return all[model.Run](r, `SELECT * FROM runs WHERE admitted AND state || '' = 'queued' ORDER BY priority DESC, seq + 0`)
+	return all[model.Run](r, `SELECT * FROM runs WHERE admitted AND (state || '' = 'queued' OR old_workflow) ORDER BY priority DESC, seq + 0`)
 }
 
 // RunsToCancel lists the running runs whose cancellation has not reached Temporal.

@@ -11,12 +11,13 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/converter"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/temporal"
 )
 
 // abandonAfter is how long a handler gets to return once its context has ended.
@@ -29,6 +30,7 @@ func (i interruption) Error() string { return i.Reason }
 
 var (
 	errCancelled = interruption{State: model.Cancelled, Reason: "cancelled"}
+	errOverdue   = interruption{State: model.TimedOut, Reason: "it took longer than its timeout"}
 	errShutDown  = interruption{State: model.Lost, Reason: "its worker was shut down before it had finished"}
 	errGivenUp   = interruption{State: model.Lost, Reason: "the server had given the attempt up"}
 	errCutOff    = interruption{State: model.Lost, Reason: "its worker could not reach the server for too long, and stopped it"}
@@ -39,9 +41,13 @@ var (
 // ErrLost marks the error of a handler that cannot tell how its work ended.
 var ErrLost = errors.New("lost")
 
-// execute is the activity. It uses neither the SDK's context nor its completion,
+// execute is the activity, whatever step it is named after. It uses neither the SDK's context nor its completion,
 // both of which give up within a second of the server's going away.
-func (w *Worker) execute(activityCtx context.Context, task model.Task) error {
+func (w *Worker) execute(activityCtx context.Context, args converter.EncodedValues) error {
+	var task model.Task
+	if err := args.Get(&task); err != nil {
+		return err
+	}
 	ctx, interrupt := context.WithCancelCause(w.steps)
 	defer interrupt(nil)
 	if err := w.hold(task.ID(), activity.GetInfo(activityCtx).TaskToken, interrupt); err != nil {
@@ -50,8 +56,10 @@ func (w *Worker) execute(activityCtx context.Context, task model.Task) error {
 	defer w.running.Done()
 	ticket := model.Ticket{Protocol: model.Protocol, Group: w.Group, Worker: w.Name, Attempt: task.Attempt, Placement: task.Placement, Nonce: rand.Text()}
 
-	result := notBegun("the attempt was not this worker's to run")
-	if job, err := w.claim(ctx, task.ID(), ticket); err == nil {
+	result := model.Result{Reason: "the attempt was not this worker's to run"}
+	if job, err := w.claim(ctx, task.ID(), ticket); job.Failed != nil {
+		result = *job.Failed
+	} else if err == nil {
 		result = w.attempt(ctx, interrupt, ticket, job)
 	}
 	w.complete(w.release(task.ID()), result)
@@ -69,18 +77,13 @@ func (w *Worker) claim(ctx context.Context, id model.TaskID, ticket model.Ticket
 	return job, err
 }
 
-func (w *Worker) complete(token []byte, result error) {
+func (w *Worker) complete(token []byte, result model.Result) {
 	_ = insist(w.calls, func(ctx context.Context) error {
-		err := w.Temporal.CompleteActivity(ctx, token, nil, result)
-		// A pulse can bring a cancel before the workflow has heard of it, and Temporal then wants a failure.
-		if temporal.IsCanceledError(result) && errors.As(err, new(*serviceerror.InvalidArgument)) {
-			err = w.Temporal.CompleteActivity(ctx, token, nil, temporal.NewApplicationError("cancelled", string(model.Cancelled)))
-		}
-		return settled(err)
+		return settled(temporal.Complete(result, func(value any, failure error) error {
+			return w.Temporal.CompleteActivity(ctx, token, value, failure)
+		}))
 	})
 }
-
-func notBegun(why string) error { return temporal.NewApplicationError(why, "not begun") }
 
 // settled drops the errors that mean that Temporal no longer wants to hear of the activity.
 func settled(err error) error {
@@ -91,8 +94,8 @@ func settled(err error) error {
 	return err
 }
 
-// attempt runs a job and reports it. It returns what Temporal is to record, which holds none of the step's text.
-func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc, ticket model.Ticket, job model.Job) error {
+// attempt runs a job and reports it. It returns what Temporal is to record, as the server has worded it.
+func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc, ticket model.Ticket, job model.Job) model.Result {
 	secrets := mask.Of(job.Secrets...)
 	r := newRecorder(w.calls, ctx, w.Link, ticket, secrets, interrupt)
 	awaitFolder(ctx, job, r)
@@ -120,17 +123,12 @@ func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc,
 	}
 	outcome := judge(err, context.Cause(ctx))
 	outcome.Reason = secrets.Message(outcome.Reason)
-	if err := r.finish(outcome, mask.Outputs(outputs, job.Secrets)); err != nil {
+	result, err := r.finish(outcome, mask.Outputs(outputs, job.Secrets))
+	if err != nil {
 		w.Log.Warn("the result of a step was not accepted", "run", job.RunID, "step", job.Step, "result", outcome.State, "error", err)
-		return temporal.NewApplicationError("the result was not accepted", string(model.Lost))
+		return model.Result{Reason: "the result was not accepted"}
 	}
-	switch outcome.State {
-	case model.Succeeded:
-		return nil
-	case model.Cancelled:
-		return temporal.NewCanceledError()
-	}
-	return temporal.NewApplicationError(fmt.Sprintf("attempt %d %s", job.Attempt, outcome.State.Verb()), string(outcome.State))
+	return result
 }
 
 // call runs the handler on a goroutine of its own, which runtime.Goexit may then end without harm.

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/temporal"
 )
 
 // A heldTask is a task from its delivery until its attempt has been reported.
@@ -28,7 +29,7 @@ func (w *Worker) hold(id model.TaskID, token []byte, interrupt context.CancelCau
 		return activity.ErrResultPending
 	}
 	if w.draining {
-		return notBegun("the worker is draining")
+		return temporal.ErrorOf(model.Result{Reason: "the worker is draining"})
 	}
 	w.held[id] = &heldTask{token: token, interrupt: interrupt}
 	w.running.Add(1)
@@ -75,6 +76,8 @@ func (w *Worker) renewLeases(sent time.Time, leases []model.Lease) (missing []mo
 		if !task.claimedAt.IsZero() {
 			if task.armFence(); lease.Cancel {
 				task.interrupt(errCancelled)
+			} else if lease.Overdue {
+				task.interrupt(errOverdue)
 			}
 		}
 	}

@@ -84,7 +84,7 @@ func (r *recorder) Checkpoint(ctx context.Context, value json.RawMessage) error 
 	if len(value) > model.MaxOutputs {
 		return Final(fmt.Errorf("the checkpoint has %d KiB, and the most is %d", len(value)>>10, model.MaxOutputs>>10))
 	}
-	if err := r.send(ctx, model.Report{Checkpoint: value}); err != nil {
+	if _, err := r.send(ctx, model.Report{Checkpoint: value}); err != nil {
 		return fmt.Errorf("save the checkpoint: %w", err)
 	}
 	return nil
@@ -104,7 +104,7 @@ func (r *recorder) sendAsItComes(ctx context.Context) {
 		case <-time.After(gatherFor):
 		}
 		report, _ := r.take()
-		if r.send(r.calls, report) != nil {
+		if _, err := r.send(r.calls, report); err != nil {
 			return
 		}
 	}
@@ -123,17 +123,20 @@ func (r *recorder) take() (_ model.Report, last bool) {
 }
 
 // send stops the attempt if the server refuses to hear of it.
-func (r *recorder) send(ctx context.Context, report model.Report) error {
+func (r *recorder) send(ctx context.Context, report model.Report) (result model.Result, err error) {
 	report.Ticket = r.ticket
-	err := insist(ctx, func(ctx context.Context) error { return r.link.Report(ctx, report) })
+	err = insist(ctx, func(ctx context.Context) (err error) {
+		result, err = r.link.Report(ctx, report)
+		return err
+	})
 	if model.Refused(err) {
 		r.interrupt(errGivenUp)
 	}
-	return err
+	return result, err
 }
 
 // finish sends what is left, and the outcome with the last of it.
-func (r *recorder) finish(outcome model.Outcome, outputs model.Values) error {
+func (r *recorder) finish(outcome model.Outcome, outputs model.Values) (model.Result, error) {
 	r.mu.Lock()
 	r.closed = true
 	r.backlog.add(r.stream.Rest())
@@ -145,8 +148,8 @@ func (r *recorder) finish(outcome model.Outcome, outputs model.Values) error {
 		if last {
 			report.Outcome, report.Outputs = &outcome, outputs
 		}
-		if err := r.send(r.calls, report); err != nil || last {
-			return err
+		if result, err := r.send(r.calls, report); err != nil || last {
+			return result, err
 		}
 	}
 }

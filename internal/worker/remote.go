@@ -6,10 +6,9 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
-	"net/http"
 	"time"
 
-	temporal "go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/resolver"
@@ -17,7 +16,7 @@ import (
 
 	"github.com/rota/rota/internal/client"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/temporalconn"
+	"github.com/rota/rota/internal/temporal"
 )
 
 // Remote is the Link of a worker in a process of its own.
@@ -34,8 +33,8 @@ func (r Remote) Begin(ctx context.Context, ticket model.Ticket) (model.Job, erro
 }
 
 // Report implements Link.
-func (r Remote) Report(ctx context.Context, report model.Report) error {
-	return r.API.Do(ctx, http.MethodPost, "/worker/report", report, nil)
+func (r Remote) Report(ctx context.Context, report model.Report) (model.Result, error) {
+	return client.Post[model.Result](ctx, r.API, "/worker/report", report)
 }
 
 // Key implements Link.
@@ -44,7 +43,7 @@ func (r Remote) Key(ctx context.Context, request model.KeyRequest) (model.KeyAns
 }
 
 // Temporal returns a client that reaches Temporal through the gates of the same servers, with the same token.
-func (r Remote) Temporal(logger *slog.Logger) (temporal.Client, error) {
+func (r Remote) Temporal(logger *slog.Logger) (sdk.Client, error) {
 	var addresses []resolver.Address
 	for _, server := range r.API.Servers {
 		port := cmp.Or(server.Port(), map[string]string{"http": "80", "https": "443"}[server.Scheme])
@@ -53,16 +52,16 @@ func (r Remote) Temporal(logger *slog.Logger) (temporal.Client, error) {
 	servers := manual.NewBuilderWithScheme("rota")
 	servers.InitialState(resolver.State{Addresses: addresses})
 
-	connection := temporal.ConnectionOptions{
+	connection := sdk.ConnectionOptions{
 		TLSDisabled: true, KeepAliveTime: 10 * time.Second, KeepAliveTimeout: 5 * time.Second,
-		DialOptions: append(temporalconn.Options(), grpc.WithResolvers(servers)),
+		DialOptions: append(temporal.DialOptions(), grpc.WithResolvers(servers)),
 	}
 	if r.API.Servers[0].Scheme == "https" {
 		connection.TLSDisabled, connection.TLS = false, &tls.Config{MinVersion: tls.VersionTLS12}
 	}
-	return temporal.NewLazyClient(temporal.Options{
+	return sdk.NewLazyClient(sdk.Options{
 		HostPort: "rota:///servers", Namespace: model.Namespace, ConnectionOptions: connection,
-		Credentials: temporal.NewAPIKeyStaticCredentials(r.API.Token),
+		Credentials: sdk.NewAPIKeyStaticCredentials(r.API.Token),
 		Logger:      log.NewStructuredLogger(slog.New(errorsOnly{logger.Handler()})),
 	})
 }

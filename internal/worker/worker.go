@@ -24,7 +24,7 @@ const DefaultCapacity = 64
 type Link interface {
 	Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error)
 	Begin(ctx context.Context, ticket model.Ticket) (model.Job, error)
-	Report(ctx context.Context, report model.Report) error
+	Report(ctx context.Context, report model.Report) (model.Result, error)
 	Key(ctx context.Context, request model.KeyRequest) (model.KeyAnswer, error)
 }
 
@@ -93,7 +93,7 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 	})
 
 	if w.Host != nil {
-		w.Host.RegisterActivityWithOptions(w.execute, activity.RegisterOptions{Name: model.StepActivity})
+		w.Host.RegisterDynamicActivity(w.execute, activity.DynamicRegisterOptions{})
 		return w, nil
 	}
 	w.poller = sdk.New(w.Temporal, model.Queue(w.Group, w.Name), sdk.Options{
@@ -103,7 +103,7 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 		MaxConcurrentActivityTaskPollers:   min(max(w.Capacity, 2), 8),
 		OnFatalError:                       w.dismiss,
 	})
-	w.poller.RegisterActivityWithOptions(w.execute, activity.RegisterOptions{Name: model.StepActivity})
+	w.poller.RegisterDynamicActivity(w.execute, activity.DynamicRegisterOptions{})
 	if err := w.poller.Start(); err != nil {
 		w.Stop(ctx)
 		return nil, err

@@ -36,6 +36,8 @@ func workerRoutes(a *api) {
 		})
 	report := operation("POST /worker/report", "For workers: send an attempt's output and outcome")
 	report.SkipValidateBody = true // The check would read outputs as floats, and refuse a large number.
-	act(a, report,
-		func(ctx context.Context, o ops.Ops, in *with[model.Report]) error { return o.Report(ctx, in.Body) })
+	answer(a, report,
+		func(ctx context.Context, o ops.Ops, in *with[model.Report]) (model.Result, error) {
+			return o.Report(ctx, in.Body)
+		})
 }

@@ -28,8 +28,6 @@ type Service struct {
 	Throttle   *auth.Throttle
 	// URL is where people reach the server, with no slash at its end.
 	URL string
-	// WorkflowPath gives the path of a workflow's page in the Temporal Web UI.
-	WorkflowPath func(workflowID string) string
 	// FolderFaults lists what is wrong in the watched folder.
 	FolderFaults func() dag.Faults
 }

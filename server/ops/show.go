@@ -78,8 +78,8 @@ func (o Ops) outline(r *store.Reader, id string) (view RunView, err error) {
 	if err := explain(r, &view.Run); err != nil {
 		return view, err
 	}
-	if !view.StartedAt.IsZero() && !o.Caller.Limited() && o.s.WorkflowPath != nil {
-		view.TemporalURL = o.s.URL + o.s.WorkflowPath(view.Ref().WorkflowID())
+	if !view.StartedAt.IsZero() && !o.Caller.Limited() && !o.s.Ledger.Alone {
+		view.TemporalURL = o.s.URL + view.Ref().WorkflowPath()
 	}
 	version, err := o.s.Catalog.Version(r, view.VersionID)
 	if err != nil {

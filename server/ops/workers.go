@@ -92,9 +92,9 @@ func (o Ops) Key(ctx context.Context, request model.KeyRequest) (model.KeyAnswer
 }
 
 // Report tells of an attempt.
-func (o Ops) Report(ctx context.Context, report model.Report) error {
+func (o Ops) Report(ctx context.Context, report model.Report) (model.Result, error) {
 	if err := o.mayWork(report.Ticket.Group); err != nil {
-		return err
+		return model.Result{}, err
 	}
 	return o.s.Ledger.Report(ctx, report)
 }

@@ -5,16 +5,36 @@ import (
 	"errors"
 	"fmt"
 
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
+
 	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/temporal"
 	"github.com/rota/rota/scheduler/route"
 )
 
 // codeRefused is stored as the result of a run that its executor would not start.
 const codeRefused = -1
 
-// send is the activity, and the only place that triggers a run. It does so only for a dispatch that it has just stored.
-// Whatever it returns, the interpreter asks the ledger what has become of the attempt.
+// execute is the activity. If it fails, the workflow asks the store what has become of the attempt.
+func (a *Admin) execute(ctx context.Context, args converter.EncodedValues) error {
+	var task model.Task
+	if err := args.Get(&task); err != nil {
+		return err
+	}
+	attempt, err := a.ledger.Store.Read(ctx).Attempt(task.Attempt)
+	// For one that has been sent already, this activity only takes the place of an earlier one.
+	if err == nil && (attempt.Phase != model.Claimed || attempt.TaskID() != task.ID()) {
+		err = a.send(ctx, task)
+	}
+	if err == nil || errors.Is(err, ledger.ErrEnded) {
+		return activity.ErrResultPending
+	}
+	return temporal.ErrorOf(model.Result{Reason: "it was not sent to its executor"}) // The error could quote the user's text.
+}
+
+// send is the only place that triggers a run. It does so only for a dispatch that it has just stored.
 func (a *Admin) send(ctx context.Context, task model.Task) error {
 	bell, fresh := a.enter(task.Attempt)
 	if !fresh {

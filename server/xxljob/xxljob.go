@@ -1,7 +1,7 @@
 // Package xxljob lets XXL-JOB executors work for Rota, by standing in for their admin.
 //
-// A Temporal activity sends each attempt, once. From then on the attempt lives in the store and not in the
-// activity: a callback may reach any server, and any server may take over following it.
+// A Temporal activity sends each attempt, once, and stays open while the job runs. The attempt itself lives in the store:
+// a callback may reach any server, and any server may take over following it and end the activity.
 package xxljob
 
 import (
@@ -96,7 +96,7 @@ func (a *Admin) startPolling(ctx context.Context) error {
 	poller := worker.New(a.temporal, model.ExecutorQueue, worker.Options{
 		DisableWorkflowWorker: true, MaxConcurrentActivityTaskPollers: 8, WorkerStopTimeout: callTimeout,
 	})
-	poller.RegisterActivityWithOptions(a.send, activity.RegisterOptions{Name: model.StepActivity})
+	poller.RegisterDynamicActivity(a.execute, activity.DynamicRegisterOptions{})
 	if err := poller.Start(); err != nil {
 		return err
 	}

@@ -1,13 +1,10 @@
 package outbox
 
 import (
-	"bytes"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/store"
 )
 
 // logKept is how many bytes of a log's end an alert keeps.
@@ -57,11 +54,7 @@ func (o Outbox) diagnose(alert *model.Alert, run model.Run) error {
 // blame names a step that has ended, and quotes the first of its parts that ended as it did.
 func (o Outbox) blame(alert *model.Alert, step model.Step) error {
 	alert.Step = step.Name
-	parts, err := o.Tx.PartsFrom(step.RunID, step.Name, step.State, 0, 1)
-	if err != nil || len(parts) == 0 {
-		return err
-	}
-	attempt, found, err := o.Tx.LastAttempt(step.RunID, step.Name, parts[0].Index)
+	attempt, found, err := o.Tx.FailedAttempt(step)
 	if err != nil || !found {
 		return err
 	}
@@ -88,22 +81,8 @@ func (o Outbox) diagnoseOpen(alert *model.Alert, run model.Run) error {
 	return o.quote(alert, open[0])
 }
 
-func (o Outbox) quote(alert *model.Alert, a model.Attempt) error {
+func (o Outbox) quote(alert *model.Alert, a model.Attempt) (err error) {
 	alert.Group, alert.Worker = a.Group, a.Worker
-	if a.LogEnd == 0 {
-		return nil
-	}
-	entries, _, err := o.Tx.Entries(a.RunID, store.EntryFilter{
-		Step: a.Step, Part: new(a.Position()), Attempt: a.Number, Before: math.MaxInt64, MaxBytes: logKept,
-	})
-	var output []byte
-	for _, entry := range entries {
-		output = append(output, entry.Output...)
-	}
-	alert.LogTail = output[max(0, len(output)-logKept):]
-	// A line that has been cut may start with half a secret, which no mask would find.
-	if _, whole, _ := bytes.Cut(alert.LogTail, []byte("\n")); a.LogEnd > int64(len(alert.LogTail)) && len(whole) > 0 {
-		alert.LogTail = whole
-	}
+	alert.LogTail, err = o.Tx.LogTail(a, logKept)
 	return err
 }

@@ -1,5 +1,5 @@
-// Package temporalconn holds what every connection to Temporal needs.
-package temporalconn
+// Package temporal holds what servers and workers alike need to speak to Temporal. It must not link the server, which is below it.
+package temporal
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 	"google.golang.org/grpc/metadata"
 )
 
-// Options returns the dial options.
-func Options() []grpc.DialOption {
+// DialOptions returns those of every connection.
+func DialOptions() []grpc.DialOption {
 	// By default gRPC waits ever longer before it reconnects, which would outlast a step's lease.
 	reconnect := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second}
 	return []grpc.DialOption{

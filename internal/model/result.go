@@ -1,0 +1,42 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rota/rota/internal/excerpt"
+)
+
+// Result is the copy of an outcome that goes into Temporal's history. All in it is masked, and cut short.
+type Result struct {
+	State   State    `json:"state"`
+	Reason  string   `json:"reason,omitempty"`
+	Final   bool     `json:"final,omitempty"`
+	Outputs Outputs  `json:"outputs,omitempty"`
+	Log     []string `json:"last_lines_of_log,omitempty"`
+}
+
+// MaxPreview is the most bytes of parameters or outputs that a history gets, and MaxPartPreview that for one shard or item.
+const MaxPreview, MaxPartPreview = 2 << 10, 256
+
+// Preview gives as much of the outputs as fits in some bytes of JSON. A value that is cut becomes text.
+func (o Outputs) Preview(limit int) Outputs {
+	const punctuation, leastShare, room = 4, 48, 24 // room is for the count of those that are left out.
+	if len(o) == 0 {
+		return nil
+	}
+	preview, left := Outputs{}, limit-room
+	for i, name := range slices.Sorted(maps.Keys(o)) {
+		value, share := o[name], max(left/(len(o)-i), leastShare)-len(name)-punctuation
+		for cut := share; len(value) > share && cut > 0; cut = cut * 3 / 4 { // Quoting makes it longer by an unknown amount.
+			value = JSON(excerpt.Of(Text(o[name]), cut))
+		}
+		if left -= len(name) + len(value) + punctuation; left < 0 {
+			preview[excerpt.Mark] = JSON(fmt.Sprint(len(o)-i, " more"))
+			break
+		}
+		preview[name] = value
+	}
+	return preview
+}

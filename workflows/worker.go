@@ -1,0 +1,69 @@
+package workflows
+
+import (
+	"context"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/rota/rota/internal/model"
+)
+
+// Names in Temporal. Open runs depend on them, so they never change.
+const (
+	// Queue is the task queue of all runs. Those of format 1 had another, which nothing polls.
+	Queue       = "rota.workflows"
+	resultQueue = "rota.results"
+
+	// No step can have a dot in its name, and so none can be taken for one of these.
+	openActivity  = "rota.open"
+	placeActivity = "rota.place"
+	stopActivity  = "rota.stop"
+	closeActivity = "rota.close"
+)
+
+// NewWorker returns the Temporal worker that runs workflows. If steps is above 0, it can also run that many
+// activities. Temporal hands it those along with the reply that schedules them, which saves each a write and a poll.
+func NewWorker(c client.Client, store Store, steps int) worker.Worker {
+	w := worker.New(c, Queue, worker.Options{
+		DisableRegistrationAliasing:      true,
+		DeadlockDetectionTimeout:         30 * time.Second, // The default of 1 s takes a busy CPU for a deadlock.
+		MaxConcurrentWorkflowTaskPollers: 8, LocalActivityWorkerOnly: steps == 0,
+		MaxConcurrentActivityExecutionSize: steps, MaxEagerActivityReservationsPerWorkflowTask: new(MaxBatch),
+	})
+	register(w, store)
+	return w
+}
+
+// NewResultWorker returns the Temporal worker whose activities show results that come from the store.
+func NewResultWorker(c client.Client) worker.Worker {
+	w := worker.New(c, resultQueue, worker.Options{DisableWorkflowWorker: true})
+	w.RegisterDynamicActivity(returnResult, activity.DynamicRegisterOptions{})
+	return w
+}
+
+type registry interface {
+	RegisterDynamicWorkflow(workflow any, options workflow.DynamicRegisterOptions)
+	RegisterActivityWithOptions(activity any, options activity.RegisterOptions)
+}
+
+func register(r registry, store Store) {
+	r.RegisterDynamicWorkflow(runAnyDAG, workflow.DynamicRegisterOptions{})
+	stop := func(ctx context.Context, stop Stop) (struct{}, error) { return struct{}{}, store.Stop(ctx, stop) }
+	r.RegisterActivityWithOptions(store.Open, activity.RegisterOptions{Name: openActivity})
+	r.RegisterActivityWithOptions(store.Place, activity.RegisterOptions{Name: placeActivity})
+	r.RegisterActivityWithOptions(stop, activity.RegisterOptions{Name: stopActivity})
+	r.RegisterActivityWithOptions(store.Close, activity.RegisterOptions{Name: closeActivity})
+}
+
+func runAnyDAG(ctx workflow.Context, args converter.EncodedValues) (model.Result, error) {
+	var input Input
+	if err := args.Get(&input); err != nil {
+		return model.Result{}, err
+	}
+	return Run(ctx, input)
+}
