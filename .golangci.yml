@@ -21,7 +21,7 @@ linters:
             - {pkg: go.temporal.io, desc: the scheduler knows nothing of how steps run}
             - {pkg: github.com/rota/rota/activities, desc: the scheduler knows nothing of how steps run}
             - {pkg: github.com/rota/rota/workflows, desc: the scheduler knows nothing of how steps run}
-            - {pkg: github.com/rota/rota/internal/ledger, desc: the scheduler knows nothing of how steps run}
+            - {pkg: github.com/rota/rota/internal/runs, desc: the scheduler knows nothing of how steps run}
             - {pkg: github.com/rota/rota/internal/worker, desc: the scheduler knows nothing of how steps run}
         workflows:
           files: ["${base-path}/workflows/**", "!$test"]
@@ -32,15 +32,15 @@ linters:
             - {pkg: math/rand, desc: the interpreter is deterministic}
             - {pkg: os, desc: the interpreter is deterministic}
         activities:
-          files: ["${base-path}/activities/**", "${base-path}/internal/worker/**", "${base-path}/internal/client/**", "${base-path}/internal/model/**", "!$test"]
+          files: ["${base-path}/activities/**", "${base-path}/internal/worker/**", "${base-path}/internal/protocol/client/**", "${base-path}/internal/model/**", "!$test"]
           deny:
             - {pkg: go.temporal.io/server, desc: a worker must not compile the Temporal server}
-            - {pkg: github.com/rota/rota/internal/engine, desc: a worker must not compile the Temporal server}
+            - {pkg: github.com/rota/rota/internal/temporal/embedded, desc: a worker must not compile the Temporal server}
             - {pkg: github.com/rota/rota/server, desc: a worker must not compile the Temporal server}
             - {pkg: github.com/rota/rota/internal/store, desc: a worker knows nothing of the store}
-            - {pkg: github.com/rota/rota/internal/ledger, desc: a worker knows nothing of the store}
+            - {pkg: github.com/rota/rota/internal/runs, desc: a worker knows nothing of the store}
         server:
-          files: ["${base-path}/server/**", "${base-path}/scheduler/**", "${base-path}/internal/ledger/**", "${base-path}/cmd/**", "!$test"]
+          files: ["${base-path}/server/**", "${base-path}/scheduler/**", "${base-path}/internal/runs/**", "${base-path}/cmd/**", "!$test"]
           deny:
             - {pkg: database/sql, desc: all SQL is in internal/store}
             - {pkg: github.com/jmoiron/sqlx, desc: all SQL is in internal/store}
@@ -49,7 +49,7 @@ linters:
           deny:
             - {pkg: go.temporal.io, desc: the store knows nothing of Temporal}
         engine:
-          files: ["${base-path}/internal/engine/**", "!$test"]
+          files: ["${base-path}/internal/temporal/embedded/**", "!$test"]
           deny:
             - {pkg: github.com/rota/rota/dag, desc: the engine knows nothing of DAGs}
         cli:

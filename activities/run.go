@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rota/rota/internal/client"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/internal/worker"
 )
 

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rota/rota/dag/internal/expression"
-	"github.com/rota/rota/internal/spelling"
+	"github.com/rota/rota/internal/text/spelling"
 )
 
 // ParamVariable returns the environment variable in which a step finds a parameter.

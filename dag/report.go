@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/rota/rota/internal/spelling"
+	"github.com/rota/rota/internal/text/spelling"
 )
 
 // report gathers the faults of one file.

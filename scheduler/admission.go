@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // MaxBackfill is the most slots that one backfill may span.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // Cancel ends a queued run at once, and asks a running one to stop. It leaves an ended run alone.

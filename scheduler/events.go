@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // Publish stores an event and starts the DAGs that list it. For a key that is known it does nothing,

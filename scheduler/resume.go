@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // A resume that reaches further back than these is more likely a slip of the hand than a cut-over.

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // Scheduler creates, admits and ends runs. Its clock is the store's.

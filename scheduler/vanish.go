@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // Vanish deletes a definition whose file has left the watched folder, and awaits the file's return.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/datadir"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/datadir"
 	"github.com/rota/rota/workflows"
 )
 

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/rota/rota/internal/datadir"
-	"github.com/rota/rota/internal/engine"
+	"github.com/rota/rota/internal/store/datadir"
+	"github.com/rota/rota/internal/temporal/embedded"
 	"github.com/rota/rota/server/console"
 )
 
@@ -25,7 +25,7 @@ type Config struct {
 
 	// Database, a PostgreSQL URL, and Temporal together make the server one of a cluster.
 	Database string
-	Temporal engine.External
+	Temporal embedded.External
 	// TemporalUserText lets that Temporal hold masked reasons, log lines, parameters and outputs, as an embedded one does.
 	TemporalUserText bool
 	// AdoptTemporal is the ID of a namespace that may take the place of the database's own.

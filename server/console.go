@@ -3,7 +3,7 @@ package server
 import (
 	"context"
 
-	"github.com/rota/rota/internal/engine"
+	"github.com/rota/rota/internal/temporal/embedded"
 	"github.com/rota/rota/server/console"
 	"github.com/rota/rota/workflows"
 )
@@ -18,7 +18,7 @@ func (s *Server) mountConsole(context.Context) error {
 	}
 	pages, err := console.New(console.Config{
 		Service: s.Service, OIDC: s.config.OIDC, TemporalUI: ui, Log: s.config.Log,
-		WorkflowsPath: func(dag string) string { return engine.FilterPath(workflows.DAGKeyword, dag) },
+		WorkflowsPath: func(dag string) string { return embedded.FilterPath(workflows.DAGKeyword, dag) },
 	})
 	if err == nil {
 		s.guarded.Handle("/", pages)

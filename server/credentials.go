@@ -6,11 +6,11 @@ import (
 	"crypto/rand"
 	"fmt"
 
-	"github.com/rota/rota/internal/auth"
-	"github.com/rota/rota/internal/datadir"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/secrets/vault"
 	"github.com/rota/rota/internal/store"
-	"github.com/rota/rota/internal/vault"
+	"github.com/rota/rota/internal/store/datadir"
+	"github.com/rota/rota/server/auth"
 )
 
 const adminName = "admin"

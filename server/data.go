@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/backup"
-	"github.com/rota/rota/internal/datadir"
-	"github.com/rota/rota/internal/engine"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/backup"
+	"github.com/rota/rota/internal/store/datadir"
+	"github.com/rota/rota/internal/temporal/embedded"
 	"github.com/rota/rota/server/ops"
 	"github.com/rota/rota/workflows"
 )
@@ -54,9 +54,9 @@ func (s *Server) openStore(ctx context.Context) error {
 func (s *Server) startEngine(ctx context.Context) (err error) {
 	keywords := workflows.Keywords
 	if s.inCluster() {
-		s.engine, err = engine.Connect(ctx, s.config.Temporal, keywords, s.config.Log)
+		s.engine, err = embedded.Connect(ctx, s.config.Temporal, keywords, s.config.Log)
 	} else {
-		s.engine, err = engine.Start(ctx, engine.Config{
+		s.engine, err = embedded.Start(ctx, embedded.Config{
 			Dir: s.config.Data.Path(datadir.Temporal), Ephemeral: s.config.Alone, Keywords: keywords, Logger: s.config.Log,
 		})
 	}

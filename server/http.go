@@ -12,17 +12,17 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/rota/rota/internal/auth"
-	"github.com/rota/rota/internal/client"
-	"github.com/rota/rota/internal/engine"
-	"github.com/rota/rota/internal/gate"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
+	"github.com/rota/rota/internal/temporal/embedded"
+	"github.com/rota/rota/internal/temporal/proxy"
 	"github.com/rota/rota/server/api"
+	"github.com/rota/rota/server/auth"
 )
 
 func (s *Server) openGate(context.Context) (err error) {
 	s.uiToken = auth.NewToken()
-	s.gate, err = gate.New(gate.Config{
+	s.gate, err = proxy.New(proxy.Config{
 		Conn: s.engine.Conn(), Namespace: model.Namespace, Upstream: s.engine.Namespace(),
 		SealKey: s.Service.Vault.Derive("task tokens"), Authorize: s.temporalAccess,
 	})
@@ -35,7 +35,7 @@ func (s *Server) serve(context.Context) error {
 	s.open.HandleFunc("GET /healthz", s.health)
 	s.open.Handle("/", guard(s.guarded, s.ownHosts()))
 	s.serveHTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if gate.IsGRPC(r) {
+		if proxy.IsGRPC(r) {
 			s.gate.ServeHTTP(w, r)
 		} else {
 			s.open.ServeHTTP(w, r)
@@ -77,7 +77,7 @@ func (s *Server) startUI() (http.Handler, error) {
 	}
 	s.onStop(func() { _ = listener.Close() })
 	go func() { _ = s.gate.Serve(listener) }()
-	ui, err := engine.StartUI(engine.UIConfig{TemporalAddr: listener.Addr().String(), Logger: s.config.Log})
+	ui, err := embedded.StartUI(embedded.UIConfig{TemporalAddr: listener.Addr().String(), Logger: s.config.Log})
 	if err != nil {
 		return nil, err
 	}
@@ -85,20 +85,20 @@ func (s *Server) startUI() (http.Handler, error) {
 	return ui.Handler(s.uiToken), nil
 }
 
-func (s *Server) temporalAccess(ctx context.Context, token string) (gate.Access, error) {
+func (s *Server) temporalAccess(ctx context.Context, token string) (proxy.Access, error) {
 	if subtle.ConstantTimeCompare([]byte(token), []byte(s.uiToken)) == 1 {
-		return gate.Access{ReadOnly: true}, nil
+		return proxy.Access{ReadOnly: true}, nil
 	}
 	o, err := s.Service.WithToken(ctx, token)
 	switch {
 	case model.Refused(err):
-		return gate.Access{}, gate.ErrUnknownToken
+		return proxy.Access{}, proxy.ErrUnknownToken
 	case err != nil:
-		return gate.Access{}, err
+		return proxy.Access{}, err
 	case o.Caller.Role == model.RoleWorker:
-		return gate.Access{QueuePrefix: model.QueuePrefix(o.Caller.Groups[0])}, nil
+		return proxy.Access{QueuePrefix: model.QueuePrefix(o.Caller.Groups[0])}, nil
 	}
-	return gate.Access{ReadOnly: !o.Caller.Limited()}, nil
+	return proxy.Access{ReadOnly: !o.Caller.Limited()}, nil
 }
 
 // guard refuses what another site's page makes a browser send.

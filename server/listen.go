@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/rota/rota/internal/datadir"
+	"github.com/rota/rota/internal/store/datadir"
 )
 
 func (s *Server) listen(ctx context.Context) (err error) {

@@ -14,7 +14,7 @@ import (
 
 // mountMetrics answers to any host name: Prometheus finds servers by address, and a browser never sends a token unasked.
 func (s *Server) mountMetrics(context.Context) error {
-	scrape := promhttp.HandlerFor(metrics.NewRegistry(s.Service.Store, s.Service.Ledger.Health, s.config.Version), promhttp.HandlerOpts{
+	scrape := promhttp.HandlerFor(metrics.NewRegistry(s.Service.Store, s.Service.Placer.Health, s.config.Version), promhttp.HandlerOpts{
 		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelError), MaxRequestsInFlight: 4,
 	})
 	s.open.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {

@@ -16,15 +16,16 @@ import (
 
 	"github.com/rota/rota/activities/builtin"
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/auth"
-	"github.com/rota/rota/internal/catalog"
-	"github.com/rota/rota/internal/engine"
-	"github.com/rota/rota/internal/gate"
-	"github.com/rota/rota/internal/ledger"
-	"github.com/rota/rota/internal/retention"
+	"github.com/rota/rota/internal/placement"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
+	"github.com/rota/rota/internal/store/retention"
+	"github.com/rota/rota/internal/temporal/embedded"
+	"github.com/rota/rota/internal/temporal/proxy"
 	"github.com/rota/rota/internal/worker"
 	"github.com/rota/rota/scheduler"
+	"github.com/rota/rota/server/auth"
 	"github.com/rota/rota/server/folder"
 	"github.com/rota/rota/server/ops"
 	"github.com/rota/rota/workflows"
@@ -43,12 +44,12 @@ type Server struct {
 	FirstStart bool
 
 	listener  net.Listener
-	engine    *engine.Engine
+	engine    *embedded.Engine
 	workflows workflows.Client
 	worker    *worker.Worker
 	folder    *folder.Folder
 
-	gate    *gate.Gate
+	gate    *proxy.Gate
 	uiToken string // The Web UI's way through the gate. It never leaves the process.
 	// Requests to guarded are checked for their host and origin first. Both check credentials themselves.
 	open, guarded *http.ServeMux
@@ -80,13 +81,13 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 // Stop starts no more steps, and gives those on the server's own worker until ctx ends to finish. Slots go on being fired meanwhile.
 // Open runs, and the steps on other workers, carry on at the next start.
 func (s *Server) Stop(ctx context.Context) {
-	s.Service.Ledger.GrantFullTerms()
+	s.Service.Placer.GrantFullTerms()
 	if !s.inCluster() { // There, the other servers carry on with the runs.
 		s.Service.Dispatcher.StopStarting()
-		s.Service.Ledger.StopPlacing()
+		s.Service.Placer.StopPlacing()
 	}
 	s.worker.Stop(ctx)
-	s.Service.Ledger.AwaitFullTerms()
+	s.Service.Placer.AwaitFullTerms()
 	// A run whose last step has just ended should not look open until the next start.
 	for deadline := time.Now().Add(2 * time.Second); !s.inCluster() && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if n, err := s.Service.Store.Read(context.Background()).RunsBetweenSteps(); n == 0 || err != nil {
@@ -123,12 +124,15 @@ func (s *Server) wire(context.Context) error {
 	s.workflows = workflows.Client{Temporal: s.engine.Client(), Namespace: s.engine.Namespace()}
 	service.Catalog, service.Throttle = catalog.New(), auth.NewThrottle()
 	service.Scheduler = scheduler.New(service.Store, service.Catalog, log)
-	service.Ledger = ledger.New(ledger.Config{
+	service.Placer = placement.New(placement.Config{
+		Store: service.Store, Catalog: service.Catalog, Log: log, LostAfter: s.config.LostAfter, Alone: s.config.Alone,
+	})
+	service.Runs = runs.New(runs.Config{
 		Store: service.Store, Catalog: service.Catalog, Scheduler: service.Scheduler, Vault: service.Vault,
-		Log: log, LostAfter: s.config.LostAfter, Alone: s.config.Alone,
+		Placer: service.Placer, Log: log, Alone: s.config.Alone,
 		Workflows: s.workflows, URL: service.URL, UserText: !s.inCluster() || s.config.TemporalUserText,
 	})
-	service.Dispatcher = scheduler.NewDispatcher(service.Scheduler, service.Ledger)
+	service.Dispatcher = scheduler.NewDispatcher(service.Scheduler, service.Runs)
 	return nil
 }
 
@@ -167,17 +171,17 @@ func (s *Server) startWorkers(ctx context.Context) error {
 	}
 	own := worker.Config{
 		Group: dag.LocalGroup, Name: name, Capacity: s.config.Capacity, Dir: dir, Handlers: builtin.Handlers,
-		Link: s.Service.Ledger, Temporal: s.engine.Client(), Log: s.config.Log,
+		Link: s.Service.Runs, Temporal: s.engine.Client(), Log: s.config.Log,
 	}
-	// A server that is alone can share the interpreter's queue with its worker, which is quicker.
-	var interpreter sdk.Worker
+	// A server that is alone can share the workflows' queue with its worker, which is quicker.
+	var workflowWorker sdk.Worker
 	if s.inCluster() {
-		interpreter = workflows.NewWorker(own.Temporal, s.Service.Ledger, 0)
+		workflowWorker = workflows.NewWorker(own.Temporal, s.Service.Runs, 0)
 	} else {
-		interpreter = workflows.NewWorker(own.Temporal, s.Service.Ledger, worker.Slots(own.Capacity))
-		own.Host, s.Service.Ledger.OwnQueue = interpreter, workflows.Queue
+		workflowWorker = workflows.NewWorker(own.Temporal, s.Service.Runs, worker.Slots(own.Capacity))
+		own.Host, s.Service.Placer.OwnQueue = workflowWorker, workflows.Queue
 	}
-	s.onStop(interpreter.Stop)
+	s.onStop(workflowWorker.Stop)
 	if s.worker, err = worker.Start(ctx, own); err != nil {
 		return err
 	}
@@ -187,11 +191,11 @@ func (s *Server) startWorkers(ctx context.Context) error {
 	if err := results.Start(); err != nil {
 		return err
 	}
-	return interpreter.Start()
+	return workflowWorker.Start()
 }
 
 func (s *Server) startLoops(context.Context) error {
-	s.background(s.Service.Dispatcher.Run, s.Service.Ledger.Sweep)
+	s.background(s.Service.Dispatcher.Run, s.Service.Runs.Sweep, s.Service.Placer.Run)
 	var firing []func(context.Context)
 	if !s.config.Alone {
 		firing = append(firing, s.Service.Scheduler.Run, s.Service.Scheduler.RunResumes,

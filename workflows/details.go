@@ -9,7 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/excerpt"
+	"github.com/rota/rota/internal/text/excerpt"
 )
 
 // The Web UI reads summaries and details as Markdown, so whatever a user has written goes in a code span.

@@ -5,8 +5,8 @@ import (
 
 	sdk "go.temporal.io/sdk/temporal"
 
-	"github.com/rota/rota/internal/excerpt"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/text/excerpt"
 )
 
 // The search attributes by which the Web UI filters runs.

@@ -10,7 +10,7 @@ import (
 	"github.com/rota/rota/activities/internal/database"
 	"github.com/rota/rota/activities/internal/script"
 	"github.com/rota/rota/activities/internal/table"
-	"github.com/rota/rota/internal/localpath"
+	"github.com/rota/rota/internal/text/localpath"
 )
 
 type input struct {

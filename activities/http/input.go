@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/activities"
-	"github.com/rota/rota/internal/localpath"
+	"github.com/rota/rota/internal/text/localpath"
 )
 
 type input struct {

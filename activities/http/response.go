@@ -16,8 +16,8 @@ import (
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/atomicfile"
-	"github.com/rota/rota/internal/excerpt"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/text/excerpt"
 )
 
 type outputs struct {

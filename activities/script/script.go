@@ -12,8 +12,8 @@ import (
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/proc"
 	"github.com/rota/rota/internal/worker"
+	"github.com/rota/rota/internal/worker/proc"
 )
 
 // Handler lets whoever may put a step on the worker's group run any command as the worker's user.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/table"
-	"github.com/rota/rota/internal/excerpt"
+	"github.com/rota/rota/internal/text/excerpt"
 )
 
 // An expectation is a condition on a column, or on one of value, row_count and rows_affected.

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/rota/rota/internal/client"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/server/api"
 	"github.com/rota/rota/server/ops"
 )

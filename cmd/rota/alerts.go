@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota/rota/internal/client"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
 )
 
 func alertCommands() []*cobra.Command {

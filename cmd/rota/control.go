@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota/rota/internal/client"
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/server/api"
 )
 
@@ -42,7 +42,7 @@ func confirm(err error, format string, args ...any) error {
 }
 
 func retryCommand() *cobra.Command {
-	var request ledger.RetryRequest
+	var request runs.RetryRequest
 	command := &cobra.Command{
 		Use: "retry RUN", Short: "Run again the steps, shards and items that did not succeed, and what follows them", Args: cobra.ExactArgs(1),
 	}
@@ -99,7 +99,7 @@ func runActionCommand(action, short, result string) *cobra.Command {
 }
 
 func approveCommand() *cobra.Command {
-	var answer ledger.Answer
+	var answer runs.Answer
 	command := &cobra.Command{Use: "approve RUN STEP", Short: "Answer a step that waits for approval", Args: cobra.ExactArgs(2)}
 	command.Flags().StringVar(&answer.Comment, "comment", "", "a remark, for the record and for later steps")
 	command.Flags().BoolVar(&answer.Reject, "reject", false, "say no, which fails the step")
@@ -112,6 +112,6 @@ func approveCommand() *cobra.Command {
 	})
 }
 
-func approve(ctx context.Context, server *client.Client, id, step string, answer ledger.Answer) error {
+func approve(ctx context.Context, server *client.Client, id, step string, answer runs.Answer) error {
 	return server.Do(ctx, http.MethodPost, client.Path("runs", id, "steps", step, "approve"), answer, nil)
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rota/rota/internal/backup"
-	"github.com/rota/rota/internal/datadir"
+	"github.com/rota/rota/internal/store/backup"
+	"github.com/rota/rota/internal/store/datadir"
 )
 
 // dataFlag also lets variables stand in for the flags that the command has so far.

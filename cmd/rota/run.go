@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/client"
-	"github.com/rota/rota/internal/datadir"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/proc"
+	"github.com/rota/rota/internal/protocol/client"
+	"github.com/rota/rota/internal/store/datadir"
+	"github.com/rota/rota/internal/worker/proc"
 	"github.com/rota/rota/server"
 	"github.com/rota/rota/server/ops"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/client"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/server/ops"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/datadir"
-	"github.com/rota/rota/internal/proc"
-	"github.com/rota/rota/internal/retention"
+	"github.com/rota/rota/internal/store/datadir"
+	"github.com/rota/rota/internal/store/retention"
 	"github.com/rota/rota/internal/worker"
+	"github.com/rota/rota/internal/worker/proc"
 	"github.com/rota/rota/server"
 )
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rota/rota/internal/source"
+	"github.com/rota/rota/cmd/rota/internal/source"
 	"github.com/rota/rota/server/ops"
 )
 

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/client"
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -165,7 +165,7 @@ func (w *watcher) ask(ctx context.Context, id, step string) {
 		fmt.Fprintln(os.Stderr)
 	}
 	word, comment, _ := strings.Cut(strings.TrimSpace(line), " ")
-	answer := ledger.Answer{Reject: !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimRight(word, ",."))), Comment: comment}
+	answer := runs.Answer{Reject: !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimRight(word, ",."))), Comment: comment}
 	if line == "" && err != nil {
 		answer.Comment = "there was nobody at the terminal to answer"
 	}

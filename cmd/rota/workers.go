@@ -11,10 +11,10 @@ import (
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/builtin"
-	"github.com/rota/rota/internal/client"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/proc"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/internal/worker"
+	"github.com/rota/rota/internal/worker/proc"
 	"github.com/rota/rota/server/ops"
 )
 

@@ -20,8 +20,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/alerts/send"
-	"github.com/rota/rota/internal/rotatest"
 )
 
 // inbox collects what a receiver was sent.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
-	"github.com/rota/rota/internal/testdb"
+	"github.com/rota/rota/internal/store/testdb"
 )
 
 func awaitHealth(s *rotatest.Server, want string) {

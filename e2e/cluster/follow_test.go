@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/rota/rota/internal/rotatest"
+	"github.com/rota/rota/e2e/rotatest"
 )
 
 func TestStepsStayOnTheServerThatRanTheirNeeds(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/rota/rota/internal/rotatest"
+	"github.com/rota/rota/e2e/rotatest"
 )
 
 func TestAccounts(t *testing.T) {

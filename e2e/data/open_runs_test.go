@@ -15,8 +15,8 @@ import (
 	_ "github.com/lib/pq" // The "postgres" driver.
 	"github.com/stretchr/testify/require"
 
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
 )
 
 const clusterKey = "ROTA_SECRETS_KEY=the key of a recorded cluster"

@@ -19,8 +19,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
 )
 
 var recordWith = flag.String("binary", "", "the absolute path of the rota to record open runs with, if not this version")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/rota/rota/internal/rotatest"
+	"github.com/rota/rota/e2e/rotatest"
 )
 
 func TestAnApplyThatLeavesADefinitionBehindIsRefused(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
 )
 
 // Each step notes that it began, then holds one of two locks for a moment. With none to be had, a limit has been passed.

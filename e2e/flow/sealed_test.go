@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
 )
 
 // exporting outputs a path that holds the password of DWH. No DAG's file may hold it, since those are stored too.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
 )
 
 // awaitReason waits until a step waits, and gives a reason with the text in it.

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rota/rota/internal/client"
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/scheduler"
 	"github.com/rota/rota/server/ops"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/rota/rota/internal/rotatest"
+	"github.com/rota/rota/e2e/rotatest"
 )
 
 // balance returns the URL of a proxy that sends its first connection to home, the next three elsewhere, and so on.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/rota/rota/internal/rotatest"
+	"github.com/rota/rota/e2e/rotatest"
 )
 
 func TestAURLIsNeverAPath(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite" // The "sqlite" driver.
 
-	"github.com/rota/rota/internal/rotatest"
-	"github.com/rota/rota/internal/testdb"
+	"github.com/rota/rota/e2e/rotatest"
+	"github.com/rota/rota/internal/store/testdb"
 )
 
 // A database is a URL for Rota, and a connection that owes nothing to Rota.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
 )
 
 // apart starts the workers a and b in the group etl, each in a folder of its name.

@@ -18,9 +18,9 @@ import (
 	temporal "go.temporal.io/sdk/client"
 
 	"github.com/rota/rota/activities"
-	"github.com/rota/rota/internal/client"
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/internal/worker"
 )
 

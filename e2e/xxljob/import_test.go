@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/importer"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/rotatest"
-	"github.com/rota/rota/internal/testdb"
+	"github.com/rota/rota/internal/store/testdb"
 	"github.com/rota/rota/scheduler"
 )
 

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/secrets/vault"
 	"github.com/rota/rota/internal/store"
-	"github.com/rota/rota/internal/vault"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // keptFor is how long an alert stays in the list once it has been delivered or abandoned.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/alerts/send"
-	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/secrets/mask"
 )
 
 const (

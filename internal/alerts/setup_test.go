@@ -15,10 +15,10 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/alerts/send"
-	"github.com/rota/rota/internal/catalog"
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/scheduler"
 )
 
@@ -42,7 +42,7 @@ func setup(t *testing.T) *world {
 	db, err := store.Open(t.Context(), store.Config{Path: filepath.Join(t.TempDir(), "rota.db"), Ephemeral: true, Now: now})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	health := ledger.New(ledger.Config{Store: db, LostAfter: 25 * time.Second}).Health
+	health := placement.New(placement.Config{Store: db, LostAfter: 25 * time.Second}).Health
 	w.Alerter = Alerter{Store: db, Catalog: catalog.New(), URL: "https://rota.test", Health: health, Log: slog.New(slog.DiscardHandler)}
 	w.scheduler = scheduler.New(db, w.Catalog, w.Log)
 

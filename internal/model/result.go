@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rota/rota/internal/excerpt"
+	"github.com/rota/rota/internal/text/excerpt"
 )
 
 // Result is the copy of an outcome that goes into Temporal's history. All in it is masked, and cut short.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/testdb"
+	"github.com/rota/rota/internal/store/testdb"
 )
 
 // olderServer returns a database of the first schema, and a server on it that has renewed its lease until stop is called.

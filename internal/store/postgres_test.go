@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/testdb"
+	"github.com/rota/rota/internal/store/testdb"
 )
 
 // filled returns a value of a type with nothing zero in it, so that every optional condition of a query is used.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/testdb"
+	"github.com/rota/rota/internal/store/testdb"
 )
 
 var noon = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)

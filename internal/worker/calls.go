@@ -12,8 +12,8 @@ const (
 	retryPause  = 300 * time.Millisecond
 )
 
-// insist repeats a call until it succeeds, it is refused or ctx ends.
-func insist(ctx context.Context, call func(context.Context) error) error {
+// retryCall repeats a call until it succeeds, it is refused or ctx ends.
+func retryCall(ctx context.Context, call func(context.Context) error) error {
 	for {
 		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
 		err := call(callCtx)

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/secrets/mask"
 	"github.com/rota/rota/internal/temporal"
 )
 
@@ -67,7 +67,7 @@ func (w *Worker) execute(activityCtx context.Context, args converter.EncodedValu
 }
 
 func (w *Worker) claim(ctx context.Context, id model.TaskID, ticket model.Ticket) (job model.Job, err error) {
-	err = insist(ctx, func(ctx context.Context) (err error) {
+	err = retryCall(ctx, func(ctx context.Context) (err error) {
 		sent := time.Now()
 		if job, err = w.Link.Begin(ctx, ticket); err == nil {
 			w.beginLease(id, sent, job.Term)
@@ -78,7 +78,7 @@ func (w *Worker) claim(ctx context.Context, id model.TaskID, ticket model.Ticket
 }
 
 func (w *Worker) complete(token []byte, result model.Result) {
-	_ = insist(w.calls, func(ctx context.Context) error {
+	_ = retryCall(w.calls, func(ctx context.Context) error {
 		return settled(temporal.Complete(result, func(value any, failure error) error {
 			return w.Temporal.CompleteActivity(ctx, token, value, failure)
 		}))
@@ -121,7 +121,7 @@ func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc,
 	if err == nil && outputs.Size() > model.MaxOutputs {
 		outputs, err = nil, Final(model.ErrOutputsTooLarge)
 	}
-	outcome := judge(err, context.Cause(ctx))
+	outcome := outcomeOf(err, context.Cause(ctx))
 	outcome.Reason = secrets.Message(outcome.Reason)
 	result, err := r.finish(outcome, mask.Outputs(outputs, job.Secrets))
 	if err != nil {
@@ -162,8 +162,8 @@ func (w *Worker) call(ctx context.Context, a Attempt) (model.Outputs, error) {
 	return outputs, err
 }
 
-// judge believes a handler that reports success, even late: its work is done, and must not be done again.
-func judge(err, cause error) model.Outcome {
+// outcomeOf believes a handler that reports success, even late: its work is done, and must not be done again.
+func outcomeOf(err, cause error) model.Outcome {
 	if err == nil {
 		return model.Outcome{State: model.Succeeded}
 	}

@@ -10,9 +10,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/rota/rota/internal/localpath"
-	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/secrets/mask"
+	"github.com/rota/rota/internal/text/localpath"
 )
 
 // settleKey asks for the idempotency key of a job whose key depends on a file, and logs what there is to say of any job's.
@@ -44,7 +44,7 @@ func (w *Worker) askKey(ctx context.Context, ticket model.Ticket, job model.Job)
 	if request.Exact, request.Masked, err = digests(ctx, path, mask.Of(job.Secrets...)); err != nil {
 		return answer, err
 	}
-	err = insist(ctx, func(ctx context.Context) (err error) {
+	err = retryCall(ctx, func(ctx context.Context) (err error) {
 		answer, err = w.Link.Key(ctx, request)
 		return err
 	})

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/rota/rota/internal/loop"
-	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/secrets/mask"
 )
 
 // gatherFor is how long output waits for more. A step that ends sooner makes a single report.
@@ -125,7 +125,7 @@ func (r *recorder) take() (_ model.Report, last bool) {
 // send stops the attempt if the server refuses to hear of it.
 func (r *recorder) send(ctx context.Context, report model.Report) (result model.Result, err error) {
 	report.Ticket = r.ticket
-	err = insist(ctx, func(ctx context.Context) (err error) {
+	err = retryCall(ctx, func(ctx context.Context) (err error) {
 		result, err = r.link.Report(ctx, report)
 		return err
 	})

@@ -14,8 +14,8 @@ import (
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
 
-	"github.com/rota/rota/internal/client"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/internal/temporal"
 )
 

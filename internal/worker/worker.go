@@ -20,7 +20,7 @@ import (
 // DefaultCapacity is how many attempts a worker runs at once, unless told otherwise.
 const DefaultCapacity = 64
 
-// Link is a worker's way to the ledger. What it refuses is a model refusal; other errors are worth another try.
+// Link is a worker's way to the server. What it refuses is a model refusal; other errors are worth another try.
 type Link interface {
 	Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error)
 	Begin(ctx context.Context, ticket model.Ticket) (model.Job, error)
@@ -44,7 +44,7 @@ type Config struct {
 	Host sdk.Worker
 }
 
-// Slots is how many activities a worker of some capacity must be able to hold. The ledger keeps to the capacity;
+// Slots is how many activities a worker of some capacity must be able to hold. The server keeps to the capacity;
 // the rest is for those that are still being completed.
 func Slots(capacity int) int { return 2*cmp.Or(capacity, DefaultCapacity) + 16 }
 

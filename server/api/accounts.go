@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/rota/rota/internal/auth"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/server/auth"
 	"github.com/rota/rota/server/ops"
 )
 

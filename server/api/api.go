@@ -12,8 +12,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/rota/rota/internal/client"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/server/ops"
 )
 

@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -25,7 +25,7 @@ type (
 	}
 	retryInput struct {
 		ID   string `path:"id"`
-		Body *ledger.RetryRequest
+		Body *runs.RetryRequest
 	}
 	stepWith[Body any] struct {
 		ID   string `path:"id"`
@@ -61,7 +61,7 @@ func runRoutes(a *api) {
 	answer(a, operation("POST /runs/{id}/release", "Let a held run carry on"),
 		func(ctx context.Context, o ops.Ops, in *byID) (model.Run, error) { return o.Release(ctx, in.ID) })
 	answer(a, operation("POST /runs/{id}/steps/{step}/approve", "Approve or reject a step"),
-		func(ctx context.Context, o ops.Ops, in *stepWith[*ledger.Answer]) (model.Run, error) {
+		func(ctx context.Context, o ops.Ops, in *stepWith[*runs.Answer]) (model.Run, error) {
 			return o.Approve(ctx, in.ID, in.Step, orZero(in.Body))
 		})
 	answer(a, operation("POST /runs/{id}/steps/{step}/done", "Mark a failed step done, and run what follows it"),

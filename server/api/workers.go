@@ -3,15 +3,15 @@ package api
 import (
 	"context"
 
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/server/ops"
 )
 
 type workerInput struct {
-	Group  string              `path:"group"`
-	Name   string              `path:"name"`
-	Action ledger.WorkerAction `path:"action" enum:"drain,disable,enable,declare-dead"`
+	Group  string                 `path:"group"`
+	Name   string                 `path:"name"`
+	Action placement.WorkerAction `path:"action" enum:"drain,disable,enable,declare-dead"`
 }
 
 func workerRoutes(a *api) {

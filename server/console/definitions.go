@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/server/ops"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/server/ops"
 )
 

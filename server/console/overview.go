@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -97,8 +97,8 @@ func (v *visit) workers() error {
 }
 
 func (v *visit) directWorker() error {
-	err := v.ops.DirectWorker(v.ctx, v.path("group"), v.path("name"), ledger.WorkerAction(v.word("do")))
-	if v.word("do") == string(ledger.DeclareDead) {
+	err := v.ops.DirectWorker(v.ctx, v.path("group"), v.path("name"), placement.WorkerAction(v.word("do")))
+	if v.word("do") == string(placement.DeclareDead) {
 		return v.done(err, "/workers", "Declared "+v.path("name")+" dead. Its steps are lost.")
 	}
 	return v.done(err, "/workers", "Told "+v.path("name")+" to "+v.word("do")+".")

@@ -15,8 +15,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/rota/rota/internal/auth"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/server/auth"
 )
 
 //go:embed templates assets

@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -150,11 +150,11 @@ func (v *visit) steerRun() (err error) {
 		_, err = v.ops.Release(v.ctx, id)
 		notice = "Released the run."
 	case "retry":
-		request := ledger.RetryRequest{From: step, Latest: v.checked("latest"), NewKeys: v.checked("new_keys")}
+		request := runs.RetryRequest{From: step, Latest: v.checked("latest"), NewKeys: v.checked("new_keys")}
 		_, err = v.ops.Retry(v.ctx, id, request)
 		notice = "Retrying the run: " + request.KeysNote() + "."
 	case "approve":
-		_, err = v.ops.Approve(v.ctx, id, step, ledger.Answer{Reject: v.checked("reject"), Comment: v.word("comment")})
+		_, err = v.ops.Approve(v.ctx, id, step, runs.Answer{Reject: v.checked("reject"), Comment: v.word("comment")})
 		notice = "Your answer is recorded."
 	case "done":
 		_, err = v.ops.MarkDone(v.ctx, id, step, v.word("reason"))

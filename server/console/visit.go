@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota/rota/internal/client"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/server/ops"
 )
 

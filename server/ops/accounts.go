@@ -8,9 +8,9 @@ import (
 	"unicode"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/auth"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/server/auth"
 )
 
 // Grant is a role, in all groups or in some.

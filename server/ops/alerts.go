@@ -5,14 +5,14 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/alerts"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // Alerter delivers the service's alerts.
 func (s *Service) Alerter() alerts.Alerter {
-	return alerts.Alerter{Store: s.Store, Catalog: s.Catalog, Vault: s.Vault, URL: s.URL, Health: s.Ledger.Health, Log: s.Ledger.Log}
+	return alerts.Alerter{Store: s.Store, Catalog: s.Catalog, Vault: s.Vault, URL: s.URL, Health: s.Placer.Health, Log: s.Runs.Log}
 }
 
 // TestAlert sends a test alert to a channel, and waits for the result. A failure is a refusal that says why.

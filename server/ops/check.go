@@ -10,9 +10,9 @@ import (
 
 	"github.com/rota/rota/activities/builtin"
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/localpath"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/spelling"
+	"github.com/rota/rota/internal/text/localpath"
+	"github.com/rota/rota/internal/text/spelling"
 	"github.com/rota/rota/scheduler"
 )
 

@@ -23,7 +23,7 @@ func (s *Service) checkStored(r *store.Reader, definitions []*dag.Definition, pr
 		switch {
 		case failure != nil && !model.Refused(failure):
 			err = failure
-		case failure != nil && s.Ledger.Alone:
+		case failure != nil && s.Runs.Alone:
 			return StandIn(kind, name)
 		case failure != nil || gone[reference]:
 		case !last.Row.Deleted || last.Row.Vanished() && replaced[reference]: // A schedule that has run its course may return.
@@ -68,7 +68,7 @@ func referencesTo(definitions []*dag.Definition) map[dag.Reference]bool {
 
 // checkTime is when a new schedule must still have a slot to come. `rota run` fires none, so any will do.
 func (s *Service) checkTime(r *store.Reader) time.Time {
-	if s.Ledger.Alone {
+	if s.Runs.Alone {
 		return time.Unix(0, 0)
 	}
 	return r.Now

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -23,7 +23,7 @@ func (o Ops) Cancel(ctx context.Context, id string) (model.Run, error) {
 }
 
 // Retry runs again what did not succeed in a run that has ended.
-func (o Ops) Retry(ctx context.Context, id string, request ledger.RetryRequest) (model.Run, error) {
+func (o Ops) Retry(ctx context.Context, id string, request runs.RetryRequest) (model.Run, error) {
 	var detail []string
 	if request.From != "" {
 		detail = append(detail, "from step "+request.From)
@@ -42,7 +42,7 @@ func (o Ops) Retry(ctx context.Context, id string, request ledger.RetryRequest) 
 		} else if err := o.maySteer(tx.Reader, run); err != nil {
 			return err
 		}
-		return o.s.Ledger.Retry(tx, id, request, o.Caller.Name)
+		return o.s.Runs.Retry(tx, id, request, o.Caller.Name)
 	})
 }
 
@@ -64,13 +64,13 @@ func (o Ops) MarkDone(ctx context.Context, id, step, reason string) (model.Run, 
 		if err := o.maySteer(tx.Reader, run); err != nil {
 			return err
 		}
-		return o.s.Ledger.MarkDone(tx, id, step, reason, o.Caller.Name)
+		return o.s.Runs.MarkDone(tx, id, step, reason, o.Caller.Name)
 	})
 }
 
 // Hold lets a run's steps that are under way finish, and starts no other until Release.
 func (o Ops) Hold(ctx context.Context, id string) (model.Run, error) {
-	return o.changeRun(ctx, id, "held", "", func(tx *store.Tx, _ model.Run) error { return o.s.Ledger.Hold(tx, id, o.Caller.Name) })
+	return o.changeRun(ctx, id, "held", "", func(tx *store.Tx, _ model.Run) error { return o.s.Runs.Hold(tx, id, o.Caller.Name) })
 }
 
 // Release lets a held run carry on.
@@ -79,12 +79,12 @@ func (o Ops) Release(ctx context.Context, id string) (model.Run, error) {
 		if err := o.maySteer(tx.Reader, run); err != nil {
 			return err
 		}
-		return o.s.Ledger.Release(tx, id, o.Caller.Name)
+		return o.s.Runs.Release(tx, id, o.Caller.Name)
 	})
 }
 
 // Approve answers a step that waits for approval.
-func (o Ops) Approve(ctx context.Context, id, step string, answer ledger.Answer) (model.Run, error) {
+func (o Ops) Approve(ctx context.Context, id, step string, answer runs.Answer) (model.Run, error) {
 	action := "approved"
 	if answer.Reject {
 		action = "rejected"
@@ -93,6 +93,6 @@ func (o Ops) Approve(ctx context.Context, id, step string, answer ledger.Answer)
 		if err := o.maySteer(tx.Reader, run); err != nil {
 			return err
 		}
-		return o.s.Ledger.Approve(tx, id, step, answer, o.Caller.Name)
+		return o.s.Runs.Approve(tx, id, step, answer, o.Caller.Name)
 	})
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // Delete removes a definition, or ends the wait for its vanished file. A DAG's history stays, and its open runs finish.

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // roleToEdit is the role that a kind of definition needs. Groups and channels send secrets to addresses.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // install puts checked proposals in force. DAGs go last, because their schedules read calendars.
@@ -53,7 +53,7 @@ func (s *Service) installOne(tx *store.Tx, p proposal, author string, fromFolder
 		return err
 	}
 	for _, warning := range p.Warnings() {
-		tx.AfterCommit(func() { s.Ledger.Log.Warn(warning.Error(), "dag", p.Name) })
+		tx.AfterCommit(func() { s.Runs.Log.Warn(warning.Error(), "dag", p.Name) })
 	}
 	switch {
 	case p.Kind == dag.KindDAG && !p.row.VanishedAt.IsZero():

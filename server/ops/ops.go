@@ -7,14 +7,15 @@ import (
 	"slices"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/auth"
-	"github.com/rota/rota/internal/catalog"
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/spelling"
+	"github.com/rota/rota/internal/placement"
+	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/secrets/vault"
 	"github.com/rota/rota/internal/store"
-	"github.com/rota/rota/internal/vault"
+	"github.com/rota/rota/internal/store/catalog"
+	"github.com/rota/rota/internal/text/spelling"
 	"github.com/rota/rota/scheduler"
+	"github.com/rota/rota/server/auth"
 )
 
 // Service holds the parts that operations work on.
@@ -23,7 +24,8 @@ type Service struct {
 	Catalog    *catalog.Catalog
 	Scheduler  *scheduler.Scheduler
 	Dispatcher *scheduler.Dispatcher
-	Ledger     *ledger.Ledger
+	Runs       *runs.Service
+	Placer     *placement.Placer
 	Vault      *vault.Vault
 	Throttle   *auth.Throttle
 	// URL is where people reach the server, with no slash at its end.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // covers reports whether the request holds all that a source has. That of a folder takes in the folders below it,

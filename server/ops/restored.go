@@ -26,7 +26,7 @@ func (s *Service) HoldAfterRestore(ctx context.Context) error {
 		for _, state := range []model.State{model.Queued, model.Running} {
 			open, err := tx.SearchRuns(store.RunSearch{State: state, Limit: 1 << 30})
 			for _, run := range open {
-				err = cmp.Or(err, s.Ledger.Hold(tx, run.ID, restoreActor))
+				err = cmp.Or(err, s.Runs.Hold(tx, run.ID, restoreActor))
 			}
 			if err != nil {
 				return err

@@ -78,7 +78,7 @@ func (o Ops) outline(r *store.Reader, id string) (view RunView, err error) {
 	if err := explain(r, &view.Run); err != nil {
 		return view, err
 	}
-	if !view.StartedAt.IsZero() && !o.Caller.Limited() && !o.s.Ledger.Alone {
+	if !view.StartedAt.IsZero() && !o.Caller.Limited() && !o.s.Runs.Alone {
 		view.TemporalURL = o.s.URL + view.Ref().WorkflowPath()
 	}
 	version, err := o.s.Catalog.Version(r, view.VersionID)

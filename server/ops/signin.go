@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/rota/rota/internal/auth"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/server/auth"
 )
 
 // How long a browser stays signed in, and a sign-in link stays good.

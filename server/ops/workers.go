@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -46,24 +46,24 @@ func (o Ops) Workers(ctx context.Context) ([]WorkerView, error) {
 				return nil, err
 			}
 		}
-		views = append(views, WorkerView{w, title, o.s.Ledger.Health(w, r.Now), loads[w.Name]})
+		views = append(views, WorkerView{w, title, o.s.Placer.Health(w, r.Now), loads[w.Name]})
 	}
 	return views, nil
 }
 
 // DirectWorker drains, disables or enables a worker, or declares it dead.
-func (o Ops) DirectWorker(ctx context.Context, group, name string, action ledger.WorkerAction) error {
+func (o Ops) DirectWorker(ctx context.Context, group, name string, action placement.WorkerAction) error {
 	if err := o.Caller.May(model.RoleOperator, []string{group}); err != nil {
 		return err
 	}
-	done, known := map[ledger.WorkerAction]string{
-		ledger.Drain: "drained", ledger.Disable: "disabled", ledger.Enable: "enabled", ledger.DeclareDead: "declared dead",
+	done, known := map[placement.WorkerAction]string{
+		placement.Drain: "drained", placement.Disable: "disabled", placement.Enable: "enabled", placement.DeclareDead: "declared dead",
 	}[action]
 	if !known {
 		return model.Refuse(model.ErrInvalid, "a worker can be given drain, disable, enable or declare-dead, not %q", action)
 	}
 	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
-		return cmp.Or(o.s.Ledger.Direct(tx, group, name, action), o.audit(tx, done+" worker", group+"/"+name, ""))
+		return cmp.Or(o.s.Placer.Direct(tx, group, name, action), o.audit(tx, done+" worker", group+"/"+name, ""))
 	})
 }
 
@@ -72,7 +72,7 @@ func (o Ops) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error)
 	if err := cmp.Or(o.mayWork(pulse.Group), checkProtocol(pulse.Protocol)); err != nil {
 		return model.Orders{}, err
 	}
-	return o.s.Ledger.Pulse(ctx, pulse)
+	return o.s.Placer.Pulse(ctx, pulse)
 }
 
 // Begin claims an attempt.
@@ -80,7 +80,7 @@ func (o Ops) Begin(ctx context.Context, ticket model.Ticket) (model.Job, error) 
 	if err := cmp.Or(o.mayWork(ticket.Group), checkProtocol(ticket.Protocol)); err != nil {
 		return model.Job{}, err
 	}
-	return o.s.Ledger.Begin(ctx, ticket)
+	return o.s.Runs.Begin(ctx, ticket)
 }
 
 // Key gives the idempotency key of an attempt that sends a file.
@@ -88,7 +88,7 @@ func (o Ops) Key(ctx context.Context, request model.KeyRequest) (model.KeyAnswer
 	if err := o.mayWork(request.Ticket.Group); err != nil {
 		return model.KeyAnswer{}, err
 	}
-	return o.s.Ledger.Key(ctx, request)
+	return o.s.Runs.Key(ctx, request)
 }
 
 // Report tells of an attempt.
@@ -96,7 +96,7 @@ func (o Ops) Report(ctx context.Context, report model.Report) (model.Result, err
 	if err := o.mayWork(report.Ticket.Group); err != nil {
 		return model.Result{}, err
 	}
-	return o.s.Ledger.Report(ctx, report)
+	return o.s.Runs.Report(ctx, report)
 }
 
 func checkProtocol(version int) error {

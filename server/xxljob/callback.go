@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/mask"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/secrets/mask"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -50,7 +50,7 @@ func (a *Admin) callBack(ctx context.Context, v visit) error {
 		return err
 	}
 	for _, result := range results {
-		d, err := a.ledger.Store.Read(ctx).OpenDispatch(result.LogID)
+		d, err := a.runs.Store.Read(ctx).OpenDispatch(result.LogID)
 		if err != nil && !errors.Is(err, model.ErrNotFound) {
 			return err
 		}
@@ -76,32 +76,32 @@ func (a *Admin) callBack(ctx context.Context, v visit) error {
 
 // answer stores the first result of a dispatch, and what that has shown of its executor's dialect, if anything.
 func (a *Admin) answer(ctx context.Context, d model.Dispatch, token string, answer envelope, dialect *model.Dialect) error {
-	message, err := a.messageOf(a.ledger.Store.Read(ctx), d, token, answer.Message)
+	message, err := a.messageOf(a.runs.Store.Read(ctx), d, token, answer.Message)
 	if err != nil {
 		return err
 	}
 	defer a.nudge(d.Attempt)
-	return a.ledger.Store.Update(ctx, func(tx *store.Tx) error {
+	return a.runs.Store.Update(ctx, func(tx *store.Tx) error {
 		d, err := tx.OpenDispatch(d.LogID)
 		if errors.Is(err, model.ErrNotFound) || d.Code != 0 {
 			return nil
 		}
 		if err == nil && dialect != nil && *dialect != d.Dialect {
 			d.Dialect = *dialect
-			err = a.ledger.SeeExecutor(tx, d.Group, d.Worker, d.Address, func(w *model.Worker, _ bool) { w.Dialect = *dialect })
+			err = a.runs.Placer.SeeExecutor(tx, d.Group, d.Worker, d.Address, func(w *model.Worker, _ bool) { w.Dialect = *dialect })
 		}
 		if err != nil {
 			return err
 		}
 		d.Code, d.Message, d.AnsweredAt = answer.Code, message.ShownText(), model.At(tx.Now)
-		d.SealedMessage = a.ledger.Vault.SealValue(message)
+		d.SealedMessage = a.runs.Vault.SealValue(message)
 		return tx.SaveDispatch(d)
 	})
 }
 
 // messageOf seals the message of a result if it holds one of the step's secrets, or the group's token.
 func (a *Admin) messageOf(r *store.Reader, d model.Dispatch, token, text string) (model.Value, error) {
-	hidden, err := a.ledger.DispatchSecrets(d)
+	hidden, err := a.runs.DispatchSecrets(d)
 	if err != nil {
 		return model.Value{}, err
 	}

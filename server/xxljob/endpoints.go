@@ -59,7 +59,7 @@ func (a *Admin) endpoint(handle func(context.Context, visit) error) http.Handler
 		if model.Refused(err) {
 			reply = envelope{Code: codeFailed, Message: err.Error()}
 		} else if err != nil {
-			a.ledger.Log.Error("cannot answer an executor", "path", r.URL.Path, "error", err)
+			a.runs.Log.Error("cannot answer an executor", "path", r.URL.Path, "error", err)
 			reply = envelope{Code: codeFailed, Message: "the server cannot answer now"}
 		}
 		w.Header().Set("Content-Type", "application/json")
@@ -69,7 +69,7 @@ func (a *Admin) endpoint(handle func(context.Context, visit) error) http.Handler
 
 // authenticate finds the groups whose token the visitor has, and reports whether any group has a token.
 func (a *Admin) authenticate(ctx context.Context, v *visit) (on bool, err error) {
-	r := a.ledger.Store.Read(ctx)
+	r := a.runs.Store.Read(ctx)
 	groups, err := a.groups(r)
 	if err != nil {
 		return false, err
@@ -124,7 +124,7 @@ func (a *Admin) changeRegistry(ctx context.Context, v visit, change func(w *mode
 		return model.Refuse(model.ErrInvalid, "a registration needs registryGroup EXECUTOR, registryKey, and a URL such as http://10.0.0.5:9999/ as registryValue")
 	}
 	defer a.wake.Ring()
-	return a.ledger.Store.Update(ctx, func(tx *store.Tx) error {
+	return a.runs.Store.Update(ctx, func(tx *store.Tx) error {
 		outcome := model.Refuse(model.ErrUnauthorized, "no group has both that app name and that access token")
 		for _, g := range v.groups {
 			if g.App != entry.App {
@@ -133,7 +133,7 @@ func (a *Admin) changeRegistry(ctx context.Context, v visit, change func(w *mode
 			if outcome = nil; len(g.Addresses) > 0 { // As in XXL-JOB, they alone count.
 				continue
 			}
-			err := a.ledger.SeeExecutor(tx, g.name, model.ExecutorName(entry.Address, nil), entry.Address,
+			err := a.runs.Placer.SeeExecutor(tx, g.name, model.ExecutorName(entry.Address, nil), entry.Address,
 				func(w *model.Worker, known bool) { change(w, known, tx.Now) })
 			if err != nil {
 				return err

@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -51,10 +51,10 @@ func (a *Admin) follow(d model.Dispatch, bell loop.Bell, remark string) {
 	defer a.leave(d.Attempt)
 	ctx, done := context.WithCancel(a.life)
 	defer done()
-	now := a.ledger.Store.Now()
+	now := a.runs.Store.Now()
 	f := &follower{Admin: a, copier: copier{remark: remark, due: now.Add(lookEvery / 2)}, listening: now, heard: now, asked: now}
-	loop.Loop{Doing: fmt.Sprint("follow logId ", d.LogID), Every: lookEvery, Bell: bell, Log: a.ledger.Log}.Run(ctx, func(ctx context.Context) error {
-		r := a.ledger.Store.Read(ctx)
+	loop.Loop{Doing: fmt.Sprint("follow logId ", d.LogID), Every: lookEvery, Bell: bell, Log: a.runs.Log}.Run(ctx, func(ctx context.Context) error {
+		r := a.runs.Store.Read(ctx)
 		d, err := r.OpenDispatch(d.LogID)
 		if errors.Is(err, model.ErrNotFound) || err == nil && d.Holder != a.holder {
 			done()
@@ -93,7 +93,7 @@ func (f *follower) look(ctx context.Context, r *store.Reader, d model.Dispatch) 
 	if s.now.Before(f.due) {
 		return nil
 	}
-	return f.copyLog(ctx, f.ledger, s, ledger.News{})
+	return f.copyLog(ctx, f.runs, s, runs.News{})
 }
 
 func (f *follower) see(r *store.Reader, d model.Dispatch) (s sight, err error) {
@@ -110,7 +110,7 @@ func (f *follower) see(r *store.Reader, d model.Dispatch) (s sight, err error) {
 		f.heard = w.SeenAt.Time
 	}
 	// While this server could not listen, neither a registration nor a callback could reach it.
-	if since := f.ledger.ListeningSince(r.Now); since.After(f.listening) {
+	if since := f.runs.Placer.ListeningSince(r.Now); since.After(f.listening) {
 		f.listening, f.heard, f.absentSince = since, r.Now, time.Time{}
 	}
 	var run model.Run
@@ -160,7 +160,7 @@ func (f *follower) ask(ctx context.Context, s sight) (lost string) {
 func (f *follower) stop(ctx context.Context, s sight, why model.State) (err error) {
 	first := f.killed.IsZero()
 	if first {
-		if s.Dispatch, err = f.ledger.Tell(ctx, s.Dispatch, ledger.News{Stop: why}); err != nil {
+		if s.Dispatch, err = f.runs.Tell(ctx, s.Dispatch, runs.News{Stop: why}); err != nil {
 			return err
 		}
 		f.killed = s.now
@@ -169,7 +169,7 @@ func (f *follower) stop(ctx context.Context, s sight, why model.State) (err erro
 		f.asked = s.now
 		f.gone = errors.Is(s.executor.kill(ctx, s.JobID), errUnsent) // Of its stopping, only the callback tells.
 	}
-	patience := f.ledger.LostAfter
+	patience := f.runs.Placer.LostAfter
 	if s.Dialect == model.DialectGo && !f.gone {
 		patience = goPatience
 	}
@@ -182,9 +182,9 @@ func (f *follower) stop(ctx context.Context, s sight, why model.State) (err erro
 }
 
 func (f *follower) finish(ctx context.Context, s sight, outcome model.Outcome) error {
-	news := ledger.News{Outcome: &outcome, Rest: restOf(s.Dispatch)}
+	news := runs.News{Outcome: &outcome, Rest: restOf(s.Dispatch)}
 	if outcome.State == model.Succeeded {
-		message, err := f.ledger.Vault.OpenValue(model.JSON(s.Message), s.SealedMessage)
+		message, err := f.runs.Vault.OpenValue(model.JSON(s.Message), s.SealedMessage)
 		if err != nil {
 			return err
 		}
@@ -195,5 +195,5 @@ func (f *follower) finish(ctx context.Context, s sight, outcome model.Outcome) e
 		}
 	}
 	s.callable = s.callable && s.Code != codeRefused
-	return f.copyLog(ctx, f.ledger, s, news)
+	return f.copyLog(ctx, f.runs, s, news)
 }

@@ -37,7 +37,7 @@ func (a *Admin) groups(r *store.Reader) (open []group, err error) {
 }
 
 func (a *Admin) group(r *store.Reader, name string) (group, error) {
-	live, err := a.ledger.Catalog.Live(r, dag.KindGroup, name)
+	live, err := a.runs.Catalog.Live(r, dag.KindGroup, name)
 	if err != nil {
 		return group{}, err
 	}
@@ -49,7 +49,7 @@ func (a *Admin) group(r *store.Reader, name string) (group, error) {
 
 // token is a refusal while the group's secret is missing.
 func (a *Admin) token(r *store.Reader, g group) (string, error) {
-	token, err := a.ledger.Fill(r, g.Token, g.name)
+	token, err := a.runs.Fill(r, g.Token, g.name)
 	if err == nil && token == "" {
 		err = model.Refuse(model.ErrInvalid, "its access token is empty")
 	}
@@ -58,7 +58,7 @@ func (a *Admin) token(r *store.Reader, g group) (string, error) {
 
 // proof is what a registration leaves of its token. Without it, an address that had joined with a leaked token would be sent the next one.
 func (a *Admin) proof(token string) string {
-	return hex.EncodeToString(a.ledger.Vault.Derive("executor token " + token))
+	return hex.EncodeToString(a.runs.Vault.Derive("executor token " + token))
 }
 
 // executorOf is the only way from a dispatch to a token, which it gives only for an address that the group still has.
@@ -85,7 +85,7 @@ func (a *Admin) executorOf(r *store.Reader, d model.Dispatch) (executor, error) 
 
 // probeAll calls the executors that do not register, and those that could not be reached.
 func (a *Admin) probeAll(ctx context.Context) error {
-	r := a.ledger.Store.Read(ctx)
+	r := a.runs.Store.Read(ctx)
 	groups, failure := a.groups(r)
 	var probes errgroup.Group
 	probes.SetLimit(64)
@@ -113,8 +113,8 @@ func (a *Admin) probeAll(ctx context.Context) error {
 func (a *Admin) retire(ctx context.Context, g group, workers []model.Worker) (err error) {
 	for _, w := range workers {
 		if model.IsExecutor(w.Name) && !w.Stopped && w.Name != model.ExecutorName(w.Address, g.Addresses) {
-			err = errors.Join(err, a.ledger.Store.Update(ctx, func(tx *store.Tx) error {
-				return a.ledger.SeeExecutor(tx, w.Group, w.Name, w.Address, func(w *model.Worker, _ bool) { w.Stopped = true })
+			err = errors.Join(err, a.runs.Store.Update(ctx, func(tx *store.Tx) error {
+				return a.runs.Placer.SeeExecutor(tx, w.Group, w.Name, w.Address, func(w *model.Worker, _ bool) { w.Stopped = true })
 			}))
 		}
 	}
@@ -150,11 +150,11 @@ func (a *Admin) probe(ctx context.Context, w model.Worker, e executor) error {
 	if failure != nil && (w.Unreachable && !w.Stopped || ctx.Err() != nil) {
 		return nil
 	} else if failure != nil {
-		a.ledger.Log.Warn("an executor does not answer", "group", w.Group, "address", w.Address, "error", e.mask(nil).Text(failure.Error()))
+		a.runs.Log.Warn("an executor does not answer", "group", w.Group, "address", w.Address, "error", e.mask(nil).Text(failure.Error()))
 	}
 	fixed := w.Name != model.ExecutorName(w.Address, nil)
-	return a.ledger.Store.Update(ctx, func(tx *store.Tx) error {
-		return a.ledger.SeeExecutor(tx, w.Group, w.Name, w.Address, func(w *model.Worker, _ bool) {
+	return a.runs.Store.Update(ctx, func(tx *store.Tx) error {
+		return a.runs.Placer.SeeExecutor(tx, w.Group, w.Name, w.Address, func(w *model.Worker, _ bool) {
 			w.Stopped = w.Stopped && !fixed
 			if w.Unreachable = failure != nil; w.Unreachable {
 				return

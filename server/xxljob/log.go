@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rota/rota/internal/ledger"
-	"github.com/rota/rota/internal/mask"
+	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/secrets/mask"
 )
 
 // A logPage is an executor's log, from the line that was asked for to its end.
@@ -69,7 +69,7 @@ type copier struct {
 }
 
 // copyLog stores the new lines together with other news. The place in the log moves in the same transaction.
-func (c *copier) copyLog(ctx context.Context, l *ledger.Ledger, s sight, news ledger.News) error {
+func (c *copier) copyLog(ctx context.Context, l *runs.Service, s sight, news runs.News) error {
 	if c.stream == nil {
 		secrets, err := l.DispatchSecrets(s.Dispatch)
 		if err != nil {

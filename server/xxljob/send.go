@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/temporal"
 	"github.com/rota/rota/scheduler/route"
 )
@@ -23,12 +23,12 @@ func (a *Admin) execute(ctx context.Context, args converter.EncodedValues) error
 	if err := args.Get(&task); err != nil {
 		return err
 	}
-	attempt, err := a.ledger.Store.Read(ctx).Attempt(task.Attempt)
+	attempt, err := a.runs.Store.Read(ctx).Attempt(task.Attempt)
 	// For one that has been sent already, this activity only takes the place of an earlier one.
 	if err == nil && (attempt.Phase != model.Claimed || attempt.TaskID() != task.ID()) {
 		err = a.send(ctx, task)
 	}
-	if err == nil || errors.Is(err, ledger.ErrEnded) {
+	if err == nil || errors.Is(err, runs.ErrEnded) {
 		return activity.ErrResultPending
 	}
 	return temporal.ErrorOf(model.Result{Reason: "it was not sent to its executor"}) // The error could quote the user's text.
@@ -42,7 +42,7 @@ func (a *Admin) send(ctx context.Context, task model.Task) error {
 	}
 	ctx = context.WithoutCancel(ctx) // Giving up half-way would only put the outcome in doubt.
 	var t trigger
-	d, err := a.ledger.Dispatch(ctx, task, a.holder, func(job model.Job) (err error) {
+	d, err := a.runs.Dispatch(ctx, task, a.holder, func(job model.Job) (err error) {
 		t, err = newTrigger(job)
 		return err
 	})
@@ -57,7 +57,7 @@ func (a *Admin) send(ctx context.Context, task model.Task) error {
 	switch {
 	case errors.Is(failure, errUnsent):
 		defer a.leave(task.Attempt)
-		_, err = a.ledger.Tell(ctx, d, ledger.News{Unsent: e.mask(nil).Text(failure.Error())})
+		_, err = a.runs.Tell(ctx, d, runs.News{Unsent: e.mask(nil).Text(failure.Error())})
 		return err
 	case isRefusal(failure):
 		err = a.answer(ctx, d, e.token, envelope{Code: codeRefused, Message: failure.Error()}, nil)
@@ -69,7 +69,7 @@ func (a *Admin) send(ctx context.Context, task model.Task) error {
 }
 
 func (a *Admin) deliver(ctx context.Context, d model.Dispatch, t trigger) (executor, error) {
-	r := a.ledger.Store.Read(ctx)
+	r := a.runs.Store.Read(ctx)
 	e, err := a.executorOf(r, d)
 	var attempt model.Attempt
 	if err == nil {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rota/rota/internal/glue"
+	"github.com/rota/rota/internal/importer/glue"
 	"github.com/rota/rota/internal/model"
 )
 

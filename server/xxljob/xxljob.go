@@ -15,9 +15,9 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/rota/rota/internal/ledger"
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -25,7 +25,7 @@ const passEvery = 2 * time.Second
 
 // Admin is one server's part in running executors.
 type Admin struct {
-	ledger   *ledger.Ledger
+	runs     *runs.Service
 	temporal client.Client
 	holder   string
 	wake     loop.Bell
@@ -40,8 +40,8 @@ type Admin struct {
 }
 
 // New returns an admin that sends nothing until Run is called.
-func New(l *ledger.Ledger, temporal client.Client) *Admin {
-	a := &Admin{ledger: l, temporal: temporal, holder: rand.Text(), wake: loop.NewBell(), following: map[int64]loop.Bell{}}
+func New(l *runs.Service, temporal client.Client) *Admin {
+	a := &Admin{runs: l, temporal: temporal, holder: rand.Text(), wake: loop.NewBell(), following: map[int64]loop.Bell{}}
 	a.life, a.end = context.WithCancel(context.Background())
 	return a
 }
@@ -50,9 +50,9 @@ func New(l *ledger.Ledger, temporal client.Client) *Admin {
 func (a *Admin) Run(ctx context.Context) {
 	var probing sync.WaitGroup
 	probing.Go(func() {
-		loop.Loop{Doing: "probe XXL-JOB executors", Every: passEvery, Log: a.ledger.Log}.Run(ctx, a.probeAll)
+		loop.Loop{Doing: "probe XXL-JOB executors", Every: passEvery, Log: a.runs.Log}.Run(ctx, a.probeAll)
 	})
-	loop.Loop{Doing: "follow XXL-JOB executors", Every: passEvery, Bell: a.wake, Log: a.ledger.Log}.Run(ctx, a.pass)
+	loop.Loop{Doing: "follow XXL-JOB executors", Every: passEvery, Bell: a.wake, Log: a.runs.Log}.Run(ctx, a.pass)
 	probing.Wait()
 	if a.poller != nil {
 		a.poller.Stop()
@@ -65,7 +65,7 @@ func (a *Admin) Run(ctx context.Context) {
 }
 
 func (a *Admin) pass(ctx context.Context) error {
-	held, err := a.hold(ctx, ledger.HoldFor)
+	held, err := a.hold(ctx, runs.HoldFor)
 	for _, d := range held {
 		if bell, fresh := a.enter(d.Attempt); fresh {
 			go a.follow(d, bell, "")
@@ -75,10 +75,10 @@ func (a *Admin) pass(ctx context.Context) error {
 }
 
 func (a *Admin) hold(ctx context.Context, term time.Duration) ([]model.Dispatch, error) {
-	if found, err := a.ledger.Store.Read(ctx).AnyDispatch(); !found || err != nil {
+	if found, err := a.runs.Store.Read(ctx).AnyDispatch(); !found || err != nil {
 		return nil, err
 	}
-	return store.Get(ctx, a.ledger.Store, func(tx *store.Tx) ([]model.Dispatch, error) {
+	return store.Get(ctx, a.runs.Store, func(tx *store.Tx) ([]model.Dispatch, error) {
 		if err := tx.ForgetDispatches(); err != nil {
 			return nil, err
 		}
@@ -90,7 +90,7 @@ func (a *Admin) startPolling(ctx context.Context) error {
 	if a.poller != nil {
 		return nil
 	}
-	if groups, err := a.groups(a.ledger.Store.Read(ctx)); len(groups) == 0 || err != nil {
+	if groups, err := a.groups(a.runs.Store.Read(ctx)); len(groups) == 0 || err != nil {
 		return err
 	}
 	poller := worker.New(a.temporal, model.ExecutorQueue, worker.Options{

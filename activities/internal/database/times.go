@@ -12,7 +12,7 @@ import (
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/script"
 	"github.com/rota/rota/activities/internal/table"
-	"github.com/rota/rota/internal/excerpt"
+	"github.com/rota/rota/internal/text/excerpt"
 )
 
 const readingLayout = "2006-01-02 15:04:05.999999"

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/rota/rota/activities/internal/script"
-	"github.com/rota/rota/internal/localpath"
+	"github.com/rota/rota/internal/text/localpath"
 )
 
 // Address is a parsed database URL.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/rota/rota/internal/excerpt"
+	"github.com/rota/rota/internal/text/excerpt"
 )
 
 // Kind says what a value's text means, or what a column holds.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"github.com/rota/rota/internal/spelling"
+	"github.com/rota/rota/internal/text/spelling"
 )
 
 var errMissing = errors.New("has no value")

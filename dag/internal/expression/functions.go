@@ -10,7 +10,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/shopspring/decimal"
 
-	"github.com/rota/rota/internal/spelling"
+	"github.com/rota/rota/internal/text/spelling"
 )
 
 type body = func(e *evaluation, args []any) (any, error)

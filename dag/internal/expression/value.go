@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rota/rota/internal/excerpt"
+	"github.com/rota/rota/internal/text/excerpt"
 )
 
 // Decode reads one JSON value, keeping the text of its numbers.

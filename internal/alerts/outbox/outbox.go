@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/catalog"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // Outbox is the outbox within one transaction.

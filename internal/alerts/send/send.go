@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/mask"
+	"github.com/rota/rota/internal/secrets/mask"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/rota/rota/activities/builtin"
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/glue"
 	"github.com/rota/rota/internal/importer"
+	"github.com/rota/rota/internal/importer/glue"
 	"github.com/rota/rota/internal/worker"
 	"github.com/rota/rota/scheduler/route"
 )

@@ -1,0 +1,76 @@
+// Command bench measures Rota against plain workflows on a stock Temporal, and prints a table in Markdown.
+//
+//	go run ./e2e/bench [-rounds N] [-only REGEXP]
+//
+// It reads /proc, and so runs on Linux. docs/performance.md describes each measurement.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"time"
+)
+
+var (
+	rounds   = flag.Int("rounds", 5, "how often each thing is measured")
+	only     = flag.String("only", "", "measure only the suites that match: compare, crowd, history, idle, cost, soak, remote, postgres, alone")
+	soakFor  = flag.Duration("soak", 20*time.Minute, "how long memory is watched under load")
+	binary   = flag.String("rota", "", "the binary to measure (default: build it)")
+	database = flag.String("database", "", "for the suite postgres: the URL of an empty database")
+	temporal = flag.String("temporal", "", "for the suite postgres: the address of a Temporal")
+)
+
+// A suite measures some things on a server of its own, in a folder of its own.
+type suite struct {
+	name string
+	run  func(ctx context.Context, dir string, into results) error
+}
+
+func main() {
+	flag.Parse()
+	log.SetFlags(log.Ltime)
+	if err := run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context) error {
+	if dir := os.Getenv(baselineVariable); dir != "" {
+		return serveBaseline(ctx, dir)
+	}
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "rota-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	if *binary == "" {
+		*binary = filepath.Join(dir, "rota")
+		if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", *binary, "github.com/rota/rota/cmd/rota").CombinedOutput(); err != nil {
+			return fmt.Errorf("build rota: %w\n%s", err, output)
+		}
+	}
+	measured := results{}
+	defer measured.print()
+	for _, s := range []suite{
+		{"compare", compareSuite}, {"crowd", crowdSuite}, {"history", historySuite}, {"idle", idleSuite}, {"cost", costSuite},
+		{"remote", remoteSuite}, {"postgres", postgresSuite}, {"alone", aloneSuite}, {"soak", soakSuite},
+	} {
+		if wanted.MatchString(s.name) {
+			log.Println("measuring:", s.name)
+			if err := s.run(ctx, filepath.Join(dir, s.name), measured); err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+		}
+	}
+	return nil
+}

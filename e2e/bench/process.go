@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rota/rota/internal/protocol/client"
+	"github.com/rota/rota/internal/store/datadir"
+)
+
+// rota is `rota serve` as it is shipped, reached through its API.
+type rota struct {
+	dir     string
+	process *exec.Cmd
+	api     *client.Client
+	// group is where steps go.
+	group string
+}
+
+func background(dir string, args ...string) (*exec.Cmd, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	log, err := os.Create(filepath.Join(dir, args[0]+".log"))
+	if err != nil {
+		return nil, err
+	}
+	command := exec.Command(*binary, args...)
+	command.Dir, command.Stdout, command.Stderr = dir, log, log
+	return command, errors.Join(command.Start(), log.Close())
+}
+
+func end(command *exec.Cmd) {
+	_ = command.Process.Signal(syscall.SIGTERM)
+	_ = command.Wait()
+}
+
+// withRota runs a measurement on a server that keeps its data in dir.
+func withRota(ctx context.Context, dir string, flags []string, measure func(*rota) error) error {
+	port, err := freePort()
+	if err != nil {
+		return err
+	}
+	address, data := fmt.Sprint("127.0.0.1:", port), datadir.Dir(filepath.Join(dir, "data"))
+	r := &rota{dir: dir, group: "local"}
+	if r.process, err = background(dir, append([]string{"serve", "--data", string(data), "--listen", address}, flags...)...); err != nil {
+		return err
+	}
+	defer end(r.process)
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		token, _ := data.Read(datadir.AdminToken) // It may not be there yet.
+		if r.api, err = client.New(address, token); err == nil {
+			err = r.api.Do(ctx, http.MethodGet, "/me", nil, nil)
+		}
+		if err == nil {
+			return measure(r)
+		}
+		if time.Since(began) > time.Minute {
+			output, _ := os.ReadFile(filepath.Join(dir, "serve.log"))
+			return fmt.Errorf("%w\n%s", err, output)
+		}
+	}
+}
+
+// usage returns the server's CPU time so far, and its resident memory in MB.
+func (r *rota) usage() (cpu time.Duration, resident float64, err error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", r.process.Process.Pid))
+	if err != nil {
+		return 0, 0, err
+	}
+	_, afterName, _ := strings.Cut(string(stat), ") ")
+	field := func(number int) float64 { // Numbered as in proc(5).
+		value, failure := strconv.ParseFloat(strings.Fields(afterName)[number-3], 64)
+		err = errors.Join(err, failure)
+		return value
+	}
+	const tick = 10 * time.Millisecond
+	cpu, resident = time.Duration(field(14)+field(15))*tick, field(24)*float64(os.Getpagesize())/1e6
+	return cpu, resident, err
+}

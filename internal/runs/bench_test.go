@@ -1,0 +1,41 @@
+package runs_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/testdb"
+	"github.com/rota/rota/workflows"
+)
+
+// BenchmarkWritesOfARun makes the transactions of one-step runs with no Temporal and no step.
+// They are serial, so this is the most that any number of servers can do.
+func BenchmarkWritesOfARun(b *testing.B) {
+	b.Run("sqlite", func(b *testing.B) { writeRuns(b, store.Config{Path: filepath.Join(b.TempDir(), "rota.db")}) })
+	b.Run("postgres", func(b *testing.B) { writeRuns(b, store.Config{URL: testdb.Postgres(b)}) })
+}
+
+func writeRuns(b *testing.B, config store.Config) {
+	w, ctx := setupOn(b, config, "overlap: allow\nsteps: {a: {run: x}}"), b.Context()
+	_, err := w.Pulse(ctx, model.Pulse{Group: "local", Name: "w", Instance: "1", Handlers: model.Names{model.ScriptHandler}, Capacity: 1000})
+	require.NoError(b, err)
+	b.SetParallelism(16)
+	b.ResetTimer()
+	b.RunParallel(func(next *testing.PB) {
+		for next.Next() {
+			ref := w.trigger()
+			task := w.claim(ref, 0).Turns[0].Task
+			ticket := ticketFor(task, "n")
+			require.NoError(b, w.begin(ticket))
+			require.NoError(b, w.Report(ctx, model.Report{Ticket: ticket, Outcome: &model.Outcome{State: model.Succeeded}}))
+			answers, err := w.Advance(ctx, workflows.Batch{RunRef: ref, Last: true, Questions: []workflows.Question{{Step: "a", Part: model.Whole, Returned: task}}})
+			require.NoError(b, err)
+			require.Equal(b, model.Succeeded, answers.Closed)
+		}
+	})
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "runs/s")
+}

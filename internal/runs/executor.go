@@ -1,0 +1,183 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"time"
+
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+)
+
+// HoldFor is how long a server keeps a dispatch after it last said that it follows it.
+const HoldFor = 10 * time.Second
+
+// ErrEnded says that an attempt has failed in place of being dispatched. The server ends its activity.
+var ErrEnded = errors.New("the attempt has ended")
+
+// Dispatch claims an attempt that is placed on an executor, and stores the IDs under which the caller may send it, once.
+// If accept refuses the job, the attempt fails with that reason.
+func (s *Service) Dispatch(ctx context.Context, task model.Task, holder string, accept func(model.Job) error) (d model.Dispatch, err error) {
+	var refused error
+	err = s.Store.Update(ctx, func(tx *store.Tx) error {
+		a, err := tx.Attempt(task.Attempt)
+		if err != nil {
+			return err
+		}
+		rt, err := s.open(tx, a.RunID)
+		if err != nil {
+			return err
+		}
+		if a.Phase != model.Placed || a.Placement != task.Placement || !model.IsExecutor(a.Worker) || rt.stopping() {
+			return errStale
+		}
+		job, err := rt.job(&a)
+		if err == nil {
+			if err = accept(job); err != nil {
+				err = model.StepError{Err: err}
+			}
+		}
+		if failure, ok := model.AsFailure(err); ok {
+			refused = ErrEnded
+			tx.AfterCommit(func() { s.suspects.add(a.RunID) })
+			return rt.endAttempt(&a, failure, nil)
+		}
+		if err == nil {
+			d, err = rt.newDispatch(a, job, holder)
+		}
+		if err != nil {
+			return err
+		}
+		a.Phase, a.State, a.StartedAt = model.Claimed, model.Running, rt.now()
+		a.Reason = fmt.Sprintf("on executor %s, as logId %d", a.Worker, d.LogID)
+		return cmp.Or(tx.AddDispatch(d), tx.SaveAttempt(a), tx.LogAttempt(a))
+	})
+	return d, cmp.Or(err, refused)
+}
+
+func (rt *runTx) newDispatch(a model.Attempt, job model.Job, holder string) (model.Dispatch, error) {
+	w, _, err := rt.tx.Worker(a.Group, a.Worker)
+	if err != nil {
+		return model.Dispatch{}, err
+	}
+	d := model.Dispatch{
+		LogID: rt.tx.NewID(), Attempt: a.ID, Group: a.Group, Worker: a.Worker, Address: w.Address, Dialect: w.Dialect,
+		SentAt: rt.now(), Holder: holder, HeldUntil: model.At(rt.tx.Now.Add(HoldFor)),
+	}
+	if job.Timeout > 0 {
+		d.Deadline = model.At(rt.tx.Now.Add(job.Timeout))
+	}
+	d.Secrets = rt.Vault.Seal(dispatchLabel(d), model.JSON(job.Secrets))
+
+	// A step keeps its jobId while it can, since a Java executor starts a thread and keeps a script file for each.
+	// They start far above those that XXL-JOB gave out.
+	const lowest, spread, lanes = 1 << 30, 1 << 29, 1 << 20
+	d.JobID = lowest + int32(crc32.ChecksumIEEE([]byte(a.DAG+"/"+a.Step))%spread)
+	inUse, err := rt.tx.JobIDsInUse(d.Address, d.JobID, d.JobID+lanes)
+	for _, id := range inUse {
+		if id == d.JobID {
+			d.JobID++
+		}
+	}
+	return d, err
+}
+
+func dispatchLabel(d model.Dispatch) string { return fmt.Sprint("dispatch ", d.LogID) }
+
+// DispatchSecrets gives the secrets that a dispatch was sent with, whatever has become of them since.
+func (s *Service) DispatchSecrets(d model.Dispatch) (secrets []model.Hidden, err error) {
+	plain, err := s.Vault.Open(dispatchLabel(d), d.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	var texts []string
+	if json.Unmarshal(plain, &texts) == nil && len(texts) > 0 { // Format 1 stored no names.
+		return []model.Hidden{{Secret: model.SecretRef{Name: "of its job", Groups: model.Names{d.Group}}, Texts: texts}}, nil
+	}
+	err = json.Unmarshal(plain, &secrets)
+	return secrets, err
+}
+
+// News is what the server that holds a dispatch has learnt.
+type News struct {
+	Output   []byte
+	LogPlace string
+	// Stop is set before the executor is told to stop. It is ignored if the result has come.
+	Stop model.State
+
+	// Outcome ends the attempt. Nobody else gets its jobId for the time in Rest.
+	Outcome *model.Outcome
+	Outputs model.Values
+	Rest    time.Duration
+	// Unsent says that the executor certainly did not get it, and why. The attempt is placed again.
+	Unsent string
+}
+
+// Tell stores news of a dispatch, and returns it as it then is. It is refused if the dispatch has ended, changed hands,
+// or got its result since seen was read.
+func (s *Service) Tell(ctx context.Context, seen model.Dispatch, news News) (model.Dispatch, error) {
+	return store.Get(ctx, s.Store, func(tx *store.Tx) (model.Dispatch, error) {
+		d, err := tx.OpenDispatch(seen.LogID)
+		if err != nil {
+			return d, err
+		}
+		if d.Holder != seen.Holder || d.Code != seen.Code {
+			return d, errStale
+		}
+		d.LogPlace = cmp.Or(news.LogPlace, d.LogPlace)
+		if d.Code == 0 {
+			d.Stop = cmp.Or(d.Stop, news.Stop)
+		}
+		if news.Outcome != nil || news.Unsent != "" {
+			d.FreeAt, d.Message, d.SealedMessage = model.At(tx.Now.Add(news.Rest)), "", nil
+		}
+		a, err := tx.Attempt(d.Attempt)
+		if err == nil && a.Phase == model.Claimed {
+			err = s.tellAttempt(tx, a, news)
+		} else if errors.Is(err, model.ErrNotFound) { // Its run has been deleted.
+			err = nil
+		}
+		return d, cmp.Or(err, tx.SaveDispatch(d))
+	})
+}
+
+func (s *Service) tellAttempt(tx *store.Tx, a model.Attempt, news News) error {
+	rt, err := s.open(tx, a.RunID)
+	if err != nil {
+		return err
+	}
+	const entrySize = 256 << 10
+	for piece := range slices.Chunk(news.Output, entrySize) {
+		if err := rt.addOutput(&a, model.Report{Offset: a.LogEnd, Output: piece}); err != nil {
+			return err
+		}
+	}
+	switch {
+	case news.Unsent != "":
+		err = rt.recall(&a, clip(news.Unsent, maxReason))
+	case news.Outcome != nil:
+		err = rt.endAttempt(&a, rt.outcomeOf(model.Report{Outcome: news.Outcome}), news.Outputs)
+	default:
+		return tx.SaveAttempt(a)
+	}
+	tx.AfterCommit(func() { s.suspects.add(a.RunID) }) // No worker will answer its activity.
+	return err
+}
+
+// recall costs no try. The executor gets nothing more until it has answered a probe.
+func (rt *runTx) recall(a *model.Attempt, why string) error {
+	w, known, err := rt.tx.Worker(a.Group, a.Worker)
+	if w.Unreachable = true; known {
+		err = rt.tx.SaveWorker(w)
+	}
+	if err != nil {
+		return err
+	}
+	a.State, a.StartedAt, a.Reason = model.Waiting, model.Time{}, fmt.Sprintf("it was not sent to executor %s: %s", a.Worker, why)
+	return cmp.Or(rt.tx.LogAttempt(*a), rt.Placer.Withdraw(rt.tx, a, model.Time{}))
+}

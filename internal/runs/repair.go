@@ -1,0 +1,201 @@
+package runs
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
+)
+
+// RetryRequest says what to run again besides what failed.
+type RetryRequest struct {
+	From    string `json:"from,omitempty" doc:"Also run this step again, in full, and all that follows it."`
+	Latest  bool   `json:"latest,omitempty" doc:"Use the DAG's newest version, not the run's own."`
+	NewKeys bool   `json:"new_keys,omitempty" doc:"Give all that runs again new idempotency keys, so that receivers take it as new work."`
+}
+
+// KeysNote says what the retry does with idempotency keys.
+func (r RetryRequest) KeysNote() string {
+	if r.NewKeys {
+		return "what runs again gets new idempotency keys"
+	}
+	return "what runs again keeps its idempotency key, except an http request that has changed since it succeeded"
+}
+
+// Retry queues the next generation of a run that has ended. Steps, shards and items that succeeded are kept.
+func (s *Service) Retry(tx *store.Tx, runID string, request RetryRequest, by string) error {
+	rt, err := s.open(tx, runID)
+	if err != nil {
+		return err
+	}
+	switch state := rt.run.State; {
+	case !state.Ended():
+		return model.Refuse(model.ErrConflict, "run %s %s; only a run that has ended can be retried", runID, state.Verb())
+	case state == model.Missed:
+		return model.Refuse(model.ErrConflict, "%s is a record of missed slots; `rota backfill` runs them", runID)
+	case rt.run.Params == nil:
+		return model.Refuse(model.ErrConflict, "run %s never got its parameters, so it cannot be retried; mend what starts it, or use `rota trigger`", runID)
+	case state == model.Succeeded && request.From == "":
+		return model.Refuse(model.ErrConflict, "run %s succeeded; to run a part of it again, name the step to start from", runID)
+	}
+	version := rt.version
+	if request.Latest {
+		live, err := s.Catalog.Live(tx.Reader, dag.KindDAG, rt.run.DAG)
+		if err != nil {
+			return err
+		}
+		version = live.Version
+	}
+	if request.From != "" && version.DAG.Step(request.From) == nil {
+		return model.Refuse(model.ErrNotFound, "version %d of %s has no step %q", version.Number, version.Name, request.From)
+	}
+	params, err := rt.Vault.Params(rt.run)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(params, func(name string, _ model.Value) bool { _, declared := version.DAG.Params[name]; return !declared })
+	if params, err = resolveParams(version.DAG, params); err != nil {
+		return model.Refuse(model.ErrInvalid, "the run's parameters do not fit version %d: %v", version.Number, err)
+	}
+	rt.Vault.SetParams(&rt.run, params)
+	if rt.run.Latest = request.Latest; request.From != "" && !slices.Contains(rt.run.RerunBy, by) {
+		rt.run.RerunBy = append(rt.run.RerunBy, by)
+	}
+	return rt.retry(version, request, by)
+}
+
+func (rt *runTx) retry(version *catalog.Version, request RetryRequest, by string) error {
+	if request.NewKeys {
+		rt.run.KeySalt = rt.run.Ref().WorkflowID()
+	}
+	rows, err := rt.tx.Steps(rt.run.ID)
+	if err != nil {
+		return err
+	}
+	var unsuccessful []string
+	for _, step := range version.DAG.Steps {
+		row := rows[step.Name]
+		// What follows a tolerated failure has run, unless the run's stop was that failure.
+		if severity[row.State] > 0 && (!tolerated(step, row) || row.Reason == rt.run.CancelReason) {
+			unsuccessful = append(unsuccessful, step.Name)
+		}
+	}
+	afresh := followers(version.DAG, append(unsuccessful, request.From))
+	afresh[request.From] = true
+	for _, name := range unsuccessful {
+		if afresh[name] || !splitAlike(rt.spec.Step(name), version.DAG.Step(name)) {
+			afresh[name] = true
+		} else if err := rt.resume(name, request.NewKeys); err != nil {
+			return err
+		}
+	}
+	for name, row := range rows {
+		// What was skipped may not be in another version, where the step that failed is gone or no longer needed.
+		if version.ID != rt.version.ID && row.State == model.Skipped {
+			afresh[name] = true
+		}
+	}
+	return rt.reopen(version, afresh, request, "retried by "+by)
+}
+
+// resume readies a step to run those of its parts that did not succeed, each with its checkpoint.
+func (rt *runTx) resume(step string, newKeys bool) error {
+	parts, err := rt.tx.Parts(rt.run.ID, step)
+	if err == nil {
+		err = rt.resumeKeys(step, parts, newKeys)
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(rt.updateUnsuccessful(parts, model.Outcome{State: model.Queued}), rt.tx.ForgetStep(rt.run.ID, step))
+}
+
+func (rt *runTx) updateUnsuccessful(parts []model.Part, outcome model.Outcome) (err error) {
+	for _, part := range parts {
+		if part.State != model.Succeeded && err == nil {
+			part.State, part.Reason = outcome.State, outcome.Reason
+			err = rt.tx.SavePart(part)
+		}
+	}
+	return err
+}
+
+func (rt *runTx) reopen(version *catalog.Version, afresh map[string]bool, request RetryRequest, why string) error {
+	for name := range afresh {
+		if err := cmp.Or(rt.releaseKeys(name, request.NewKeys), rt.tx.ForgetStep(rt.run.ID, name), rt.tx.ForgetParts(rt.run.ID, name)); err != nil {
+			return err
+		}
+	}
+	entry := model.Entry{RunID: rt.run.ID, Part: model.Whole, State: model.Queued, Reason: why + ", on " + version.String() + "; " + request.KeysNote()}
+	return cmp.Or(rt.tx.AddEntry(entry), rt.Scheduler.Reopen(rt.tx, rt.run, version))
+}
+
+// splitAlike reports whether the parts of one version of a step are also those of another.
+func splitAlike(before, after *dag.Step) bool {
+	if before == nil {
+		return false
+	}
+	itemsBefore, _ := before.ForEach.Literal()
+	itemsAfter, _ := after.ForEach.Literal()
+	return bytes.Equal(itemsBefore, itemsAfter) && reflect.DeepEqual(before.Shards, after.Shards)
+}
+
+// followers returns every step that comes, however indirectly, after one of those named.
+func followers(spec *dag.Spec, names []string) map[string]bool {
+	next := map[string][]string{}
+	for _, step := range spec.Steps {
+		for _, need := range step.Needs {
+			next[need] = append(next[need], step.Name)
+		}
+	}
+	found := map[string]bool{}
+	for queue := append([]string(nil), names...); len(queue) > 0; queue = queue[1:] {
+		for _, follower := range next[queue[0]] {
+			if !found[follower] {
+				found[follower], queue = true, append(queue, follower)
+			}
+		}
+	}
+	return found
+}
+
+// MarkDone takes a person's word that a step's work has been done, and runs what follows it.
+func (s *Service) MarkDone(tx *store.Tx, runID, stepName, reason, by string) error {
+	rt, step, err := s.openStep(tx, runID, stepName)
+	if err != nil {
+		return err
+	}
+	row, _, err := tx.Step(runID, stepName)
+	switch {
+	case err != nil:
+		return err
+	case !rt.run.State.Ended():
+		return model.Refuse(model.ErrConflict, "run %s %s; a step can be marked done once the run has ended", runID, rt.run.State.Verb())
+	case step.Approve != nil:
+		return model.Refuse(model.ErrConflict, "an approval cannot be marked done; retry the run to ask again")
+	case step.Call != nil: // The run that it called may have approvals of its own.
+		return model.Refuse(model.ErrConflict, "a call cannot be marked done; mark the step that failed in the run that it called, then retry this run")
+	case !row.State.Failure():
+		return model.Refuse(model.ErrConflict, "step %s did not fail", stepName)
+	case tolerated(step, row):
+		return model.Refuse(model.ErrConflict, "step %s has continue_on_error, so its failure holds nothing up", stepName)
+	}
+	done := model.Outcome{State: model.Succeeded, Reason: "marked done by " + by + ": " + reason}
+	parts, err := tx.Parts(runID, stepName)
+	if err != nil {
+		return err
+	}
+	if err := rt.updateUnsuccessful(parts, done); err != nil {
+		return err
+	}
+	if _, err := rt.endStep(stepName, done); err != nil {
+		return err
+	}
+	return rt.reopen(rt.version, followers(rt.spec, []string{stepName}), RetryRequest{}, "carried on by "+by)
+}

@@ -1,0 +1,99 @@
+// Package runs keeps the record of open runs for their workflows and their workers. It evaluates steps, lets each attempt
+// begin once, takes its reports, and closes and repairs runs, each in one transaction that can safely be repeated.
+package runs
+
+import (
+	"errors"
+	"log/slog"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/loop"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/placement"
+	"github.com/rota/rota/internal/secrets/vault"
+	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
+	"github.com/rota/rota/scheduler"
+	"github.com/rota/rota/workflows"
+)
+
+// Config holds a service's parts and settings.
+type Config struct {
+	Store     *store.Store
+	Catalog   *catalog.Catalog
+	Scheduler *scheduler.Scheduler
+	Vault     *vault.Vault
+	Placer    *placement.Placer
+	Workflows workflows.Client
+	Log       *slog.Logger
+	// URL is where people reach the server.
+	URL string
+	// UserText lets Temporal's histories hold masked reasons, log lines, parameters and outputs.
+	UserText bool
+	// Alone is for `rota run`: every group is local, and nothing else will ever arrive.
+	Alone bool
+}
+
+// Service implements workflows.Store and scheduler.Workflows.
+type Service struct {
+	Config
+	// results spares each item of a wide step from reading the same outputs again.
+	results *lru.Cache[resultKey, stepResult]
+	// fileWaits belongs to the loop that looks for awaited files.
+	fileWaits map[string]*fileWait
+
+	filesAwaited loop.Bell
+	suspects     suspects
+}
+
+// New returns a service. Its background work starts with Sweep.
+func New(config Config) *Service {
+	results, _ := lru.New[resultKey, stepResult](32) // Fails only for a size below 1.
+	s := &Service{Config: config, results: results, filesAwaited: loop.NewBell(), suspects: suspects{added: loop.NewBell(), runs: map[string]bool{}}}
+	s.Placer.OnStrays = s.suspects.add
+	return s
+}
+
+// A runTx is one run, open in a transaction.
+type runTx struct {
+	*Service
+	tx      *store.Tx
+	run     model.Run
+	version *catalog.Version
+	spec    *dag.Spec
+}
+
+func (s *Service) open(tx *store.Tx, id string) (*runTx, error) {
+	run, err := tx.Run(id)
+	if err != nil {
+		return nil, err
+	}
+	version, err := s.Catalog.Version(tx.Reader, run.VersionID)
+	if err != nil {
+		return nil, err
+	}
+	return &runTx{s, tx, run, version, version.DAG}, nil
+}
+
+// openLive returns nil if the generation has ended, or its run is gone.
+func (s *Service) openLive(tx *store.Tx, ref model.RunRef) (*runTx, error) {
+	rt, err := s.open(tx, ref.Run)
+	if errors.Is(err, model.ErrNotFound) || err == nil && (rt.run.Ref() != ref || rt.run.State.Ended()) {
+		return nil, nil
+	}
+	return rt, err
+}
+
+func (rt *runTx) stopping() bool { return rt.run.CancelReason != "" }
+
+// stopped is the outcome of whatever the run's stop cuts short.
+func (rt *runTx) stopped() model.Outcome {
+	if rt.run.Expired {
+		return model.Outcome{State: model.TimedOut, Reason: rt.run.CancelReason}
+	}
+	return model.Outcome{State: model.Cancelled, Reason: rt.run.CancelReason}
+}
+
+func (rt *runTx) now() model.Time { return model.At(rt.tx.Now) }

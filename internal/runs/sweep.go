@@ -1,0 +1,48 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/rota/rota/internal/loop"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+)
+
+// Sweep does, until ctx ends, what no workflow and no worker asks for.
+func (s *Service) Sweep(ctx context.Context) {
+	var loops sync.WaitGroup
+	run := func(doing string, every time.Duration, bell loop.Bell, pass func(context.Context) error) {
+		loops.Go(func() { loop.Loop{Doing: doing, Every: every, Bell: bell, Log: s.Log}.Run(ctx, pass) })
+	}
+	run("wake runs", time.Second, s.Store.Woken, s.deliverWakeups)
+	run("find workers for waiting shards", time.Second, nil, s.wakeAllUnsplit)
+	run("look for awaited files", time.Second, s.filesAwaited, s.findFiles)
+	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return s.Store.Update(ctx, s.suspectUnclaimed) })
+	run("end stray activities", reconcileEvery, s.suspects.added, s.checkSuspects)
+	r := &reconciler{Service: s}
+	run("compare runs with Temporal", reconcileEvery, nil, r.pass)
+	loops.Wait()
+}
+
+// wakeAllUnsplit wakes the steps that have waited for workers to share their shards.
+func (s *Service) wakeAllUnsplit(ctx context.Context) error {
+	unsplit, err := s.Store.Read(ctx).WaitingSteps()
+	for _, row := range unsplit {
+		err = errors.Join(err, s.Store.Update(ctx, func(tx *store.Tx) error { return s.wakeUnsplit(tx, row) }))
+	}
+	return err
+}
+
+func (s *Service) wakeUnsplit(tx *store.Tx, row model.Step) error {
+	rt, step, err := s.openStep(tx, row.RunID, row.Name)
+	if err != nil {
+		return err
+	}
+	if _, wait, err := rt.shardWorkers(step); err != nil || wait == row.Reason {
+		return err
+	}
+	return tx.Wake(rt.run.Ref(), row.Name, model.Whole, model.WaitPlace)
+}

@@ -1,0 +1,93 @@
+package runs_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
+	"github.com/rota/rota/activities"
+	"github.com/rota/rota/e2e/rotatest"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/worker"
+	"github.com/rota/rota/scheduler"
+	"github.com/rota/rota/workflows"
+)
+
+// serve runs the dispatcher, the interpreter, the sweeps and two workers in this process, where the race detector sees them.
+func (w world) serve(handler activities.Handler, capacity int) workflows.Client {
+	t := w.t
+	temporal, err := client.Dial(client.Options{HostPort: rotatest.StartTemporal(t).Address, Logger: log.NewStructuredLogger(w.Log)})
+	require.NoError(t, err)
+	t.Cleanup(temporal.Close)
+	_, err = temporal.OperatorService().AddSearchAttributes(t.Context(), &operatorservice.AddSearchAttributesRequest{
+		Namespace: "default", SearchAttributes: map[string]enums.IndexedValueType{workflows.DAGKeyword: enums.INDEXED_VALUE_TYPE_KEYWORD},
+	})
+	require.NoError(t, err)
+	interpreter := workflows.NewWorker(temporal, w.Ledger, 0)
+	require.NoError(t, interpreter.Start())
+	t.Cleanup(interpreter.Stop)
+	for _, name := range []string{"a", "b"} {
+		runtime, err := worker.Start(t.Context(), worker.Config{
+			Group: "local", Name: name, Capacity: capacity, Handlers: []activities.Handler{handler}, Link: w.Ledger, Temporal: temporal, Log: w.Log,
+		})
+		require.NoError(t, err)
+		t.Cleanup(func() { runtime.Stop(t.Context()) })
+	}
+	runs := workflows.Client{Temporal: temporal}
+	var loops sync.WaitGroup
+	loops.Go(func() { scheduler.NewDispatcher(w.Scheduler, runs).Run(t.Context()) })
+	loops.Go(func() { w.Sweep(t.Context(), runs) })
+	t.Cleanup(loops.Wait)
+	return runs
+}
+
+func (w world) await(ref model.RunRef) (run model.Run) {
+	rotatest.Eventually(w.t, "the run ends", func() bool {
+		var err error
+		run, err = w.Store.Read(w.t.Context()).Run(ref.Run)
+		return err == nil && run.State.Ended()
+	})
+	return run
+}
+
+func TestAllPartsTogetherKeepToCapacityAndNoticeATerminatedWorkflow(t *testing.T) {
+	w := setup(t, "overlap: allow\nsteps: {a: {uses: work, for_each: '${{ 1..20 }}', retry: 2}, last: {needs: a, approve: ok}}")
+	var running, done, over atomic.Int32
+	runs := w.serve(activities.Func("work", func(ctx context.Context, step *activities.Step, _ activities.None) (activities.None, error) {
+		defer running.Add(-1)
+		if running.Add(1) > 6 {
+			over.Add(1)
+		}
+		step.Log.Info("working")
+		if step.Attempt == 1 {
+			return activities.None{}, errors.Join(step.SaveCheckpoint(ctx, 1), errors.New("again"))
+		}
+		done.Add(1)
+		return activities.None{}, nil
+	}), 3)
+	approved, cancelled, terminated := w.trigger(), w.trigger(), w.trigger()
+	rotatest.Eventually(t, "all three ask", func() bool {
+		parked, err := w.Store.Read(t.Context()).Parked(model.ApprovalTopic)
+		return err == nil && len(parked) == 3
+	})
+	require.EqualValues(t, 60, done.Load())
+	require.Zero(t, over.Load())
+
+	require.NoError(t, w.Store.Update(t.Context(), func(tx *store.Tx) error {
+		return errors.Join(w.Approve(tx, approved.Run, "last", ledger.Answer{}, "ann"), w.Scheduler.Cancel(tx, cancelled.Run, "no"))
+	}))
+	require.NoError(t, runs.Temporal.TerminateWorkflow(t.Context(), terminated.WorkflowID(), "", "by hand"))
+	require.Equal(t, model.Succeeded, w.await(approved).State)
+	require.Equal(t, model.Cancelled, w.await(cancelled).State)
+	require.Contains(t, w.await(terminated).Reason, "ended in Temporal as terminated")
+}
