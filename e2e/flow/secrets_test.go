@@ -61,7 +61,7 @@ func TestSecretsReachTheirStepAndNothingElse(t *testing.T) {
 		seen += string(content)
 		return err
 	}))
-	require.True(t, strings.Contains(seen, "rota.step"), "Temporal's history is among what is searched")
+	require.True(t, strings.Contains(seen, "rota.close"), "Temporal's history is among what is searched")
 	for _, piece := range []string{"zebra", "walrus", base64.RawStdEncoding.EncodeToString([]byte(key))} {
 		require.False(t, strings.Contains(seen, piece), piece)
 	}
