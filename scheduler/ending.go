@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -98,7 +97,13 @@ func (s *Scheduler) Reopen(tx *store.Tx, run model.Run, version *catalog.Version
 		run.Admitted, run.Reason = true, aboutToStart
 		tx.AfterCommit(s.startable.Ring)
 	}
-	if err := cmp.Or(tx.SaveRun(run), tx.RaiseQueueBound(run), announce(tx, run)); err != nil {
+	if err := tx.SaveRun(run); err != nil {
+		return err
+	}
+	if err := tx.RaiseQueueBound(run); err != nil {
+		return err
+	}
+	if err := announce(tx, run); err != nil {
 		return err
 	}
 	return s.admit(tx, run.DAG)

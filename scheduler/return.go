@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rota/rota/dag"
@@ -29,7 +28,10 @@ func (s *Scheduler) Return(tx *store.Tx, next catalog.Live) error {
 			"after", model.Span(tx.Now.Sub(absent.VanishedAt.Time)), "catches_up", absent.Awaited)
 	})
 	last.Row = absent.Present() // Its cursors belong to the version that vanished, until Redefine.
-	if err := cmp.Or(tx.SaveDefinition(last.Row), tx.Announce(model.ReturnTopic(next.Name))); err != nil {
+	if err := tx.SaveDefinition(last.Row); err != nil {
+		return err
+	}
+	if err := tx.Announce(model.ReturnTopic(next.Name)); err != nil {
 		return err
 	}
 	if absent.Awaited {
@@ -55,10 +57,15 @@ func (s *Scheduler) catchUp(tx *store.Tx, last, next catalog.Live, absent model.
 		return err
 	}
 	inLine, err := tx.RunsInAnyLine(next.Name)
-	for _, run := range inLine {
-		err = cmp.Or(err, s.rejoinLine(tx, next.Version, run, absent))
+	if err != nil {
+		return err
 	}
-	if err = cmp.Or(err, s.Redefine(tx, next)); err != nil {
+	for _, run := range inLine {
+		if err := s.rejoinLine(tx, next.Version, run, absent); err != nil {
+			return err
+		}
+	}
+	if err = s.Redefine(tx, next); err != nil {
 		return err
 	}
 	return s.eachArmed(tx, next, func(a *armed) error { return s.fireDue(tx, a, whyAway) })

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +30,13 @@ func (s *Scheduler) Vanish(tx *store.Tx, live catalog.Live) error {
 		a.cursor.SuspendedNext, a.cursor.Next = a.cursor.Next, model.Time{}
 		return swap(tx, &a.cursor)
 	})
-	return cmp.Or(err, tx.KeepEventMentions(live.Name), s.admit(tx, live.Name))
+	if err != nil {
+		return err
+	}
+	if err := tx.KeepEventMentions(live.Name); err != nil {
+		return err
+	}
+	return s.admit(tx, live.Name)
 }
 
 // WhyAwaited is the reason of whatever waits for a vanished DAG.
@@ -92,22 +97,39 @@ func (s *Scheduler) GiveUp(tx *store.Tx, last catalog.Live) error {
 	}
 	err := s.eachArmed(tx, last, func(a *armed) error {
 		err := s.passOver(tx, a, last.Row.VanishedAt.Time, "it had not fired when the DAG's file left the watched folder")
-		return cmp.Or(err, swap(tx, &a.cursor))
+		if err != nil {
+			return err
+		}
+		return swap(tx, &a.cursor)
 	})
 	if err != nil {
 		return err
 	}
 	inLine, err := tx.RunsInAnyLine(last.Name)
+	if err != nil {
+		return err
+	}
 	for _, run := range inLine {
 		if cameInAbsence(run, last.Row) {
-			err = cmp.Or(err, s.skipInLine(tx, run, whyAway))
+			err = s.skipInLine(tx, run, whyAway)
 		} else {
 			run.Reason = whyInLine(last.DAG, run)
-			err = cmp.Or(err, tx.SaveRun(run))
+			err = tx.SaveRun(run)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return cmp.Or(err, tx.Subscribe(last.Name, nil), tx.SetMentions(last.Name, nil),
-		tx.Announce(model.ReturnTopic(last.Name)), s.admit(tx, last.Name))
+	if err := tx.Subscribe(last.Name, nil); err != nil {
+		return err
+	}
+	if err := tx.SetMentions(last.Name, nil); err != nil {
+		return err
+	}
+	if err := tx.Announce(model.ReturnTopic(last.Name)); err != nil {
+		return err
+	}
+	return s.admit(tx, last.Name)
 }
 
 const whyAway = "the DAG's file was not in the watched folder"

@@ -56,7 +56,13 @@ func (s *Server) joinCluster(ctx context.Context) error {
 	installation, err := store.Get(ctx, db, func(tx *store.Tx) (string, error) {
 		known, err := tx.Setting(installationSetting)
 		known = cmp.Or(known, rand.Text())
-		return known, cmp.Or(err, s.refuseOtherTemporal(tx, namespace), tx.SaveSetting(installationSetting, known))
+		if err != nil {
+			return known, err
+		}
+		if err := s.refuseOtherTemporal(tx, namespace); err != nil {
+			return known, err
+		}
+		return known, tx.SaveSetting(installationSetting, known)
 	})
 	if err != nil {
 		return err
@@ -70,7 +76,10 @@ func (s *Server) joinCluster(ctx context.Context) error {
 			"use another --temporal-namespace or, if that Rota is gone, terminate its workflow %s", s.engine.Namespace(), workflows.MarkerID)
 	}
 	err = db.Update(ctx, func(tx *store.Tx) error {
-		return cmp.Or(s.refuseOtherTemporal(tx, namespace), tx.SaveSetting(namespaceSetting, namespace))
+		if err := s.refuseOtherTemporal(tx, namespace); err != nil {
+			return err
+		}
+		return tx.SaveSetting(namespaceSetting, namespace)
 	})
 	if err != nil {
 		return err

@@ -66,7 +66,10 @@ func adminToken(ctx context.Context, db *store.Store, data datadir.Dir) (value s
 			return err
 		}
 		token := model.Token{Name: name, Hash: auth.Hash(value), Role: model.RoleAdmin, CreatedAt: model.At(tx.Now)}
-		return cmp.Or(tx.SaveToken(token), tx.Audit("(server)", "created token", name, "for the data folder"))
+		if err := tx.SaveToken(token); err != nil {
+			return err
+		}
+		return tx.Audit("(server)", "created token", name, "for the data folder")
 	})
 	if err != nil {
 		return "", false, err

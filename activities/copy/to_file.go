@@ -81,7 +81,9 @@ func (p place) write(file io.Writer, rows table.Reader) error {
 		err = csvfile.Write(w, rows, cmp.Or(p.delimiter(), ","), p.NullText)
 	}
 	for _, finish := range slices.Backward(finishers) {
-		err = cmp.Or(err, finish())
+		if failed := finish(); err == nil { // Each is finished; the first error is the cause of the rest.
+			err = failed
+		}
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -30,7 +29,10 @@ func applyCommand() *cobra.Command {
 	asJSON := jsonFlag(command)
 	return withServer(command, nil, func(ctx context.Context, api *client.Client, paths []string) error {
 		files, faults, err := readFiles(paths...)
-		if err = cmp.Or(err, reportFaults(faults)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err = reportFaults(faults); err != nil {
 			return err
 		}
 		printWarnings(files)
@@ -59,7 +61,10 @@ func apply(ctx context.Context, api *client.Client, request ops.ApplyRequest, fi
 		request.Files = append(request.Files, sent)
 	}
 	applied, err := client.Post[ops.Applied](ctx, api, "/definitions", request)
-	return applied, cmp.Or(err, reportFaults(applied.Faults))
+	if err != nil {
+		return applied, err
+	}
+	return applied, reportFaults(applied.Faults)
 }
 
 // printEdits shows the text of a new file only in a dry run, where seeing it is the point.
@@ -169,6 +174,9 @@ func rollbackCommand() *cobra.Command {
 	return withServer(command, dagNames, func(ctx context.Context, api *client.Client, args []string) error {
 		applied, err := client.Post[ops.Applied](ctx, api, client.Path("definitions", *kind, args[0], "versions", args[1], "restore"), nil)
 		printEdits(applied.Edits, false)
-		return cmp.Or(err, reportFaults(applied.Faults))
+		if err != nil {
+			return err
+		}
+		return reportFaults(applied.Faults)
 	})
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -99,7 +98,10 @@ func (p preview) start(zone *time.Location) (time.Time, error) {
 
 func (p preview) ofFile(path string, shownIn *time.Location) (times []time.Time, err error) {
 	files, faults, err := readFiles(path)
-	if err = cmp.Or(err, reportFaults(faults)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err = reportFaults(faults); err != nil {
 		return nil, err
 	}
 	spec := files[0].DAG

@@ -55,7 +55,10 @@ func withDependencies(path string) ([]localFile, error) {
 		return nil, fmt.Errorf("%s is a folder; `rota run` takes one file, and `rota serve` a folder", path)
 	}
 	files, faults, err := readFiles(path)
-	if err = cmp.Or(err, reportFaults(faults)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err = reportFaults(faults); err != nil {
 		return nil, err
 	}
 	if files[0].DAG == nil {
@@ -83,7 +86,10 @@ func runAlone(ctx context.Context, files []localFile, request ops.TriggerRequest
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A reader that goes away, such as head, must not end the run.
 	defer signal.Stop(interrupts)
 	data, err := os.MkdirTemp("", "rota-run-")
-	if err = cmp.Or(err, proc.Shield()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err = proc.Shield(); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(data) }()

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -52,7 +53,10 @@ func seedRuns(ctx context.Context, path string, count int) (middle model.Run, er
 					run.State = model.Failed
 				}
 				_, err := tx.AddRun(&run)
-				if err = cmp.Or(err, tx.AddAttempt(&model.Attempt{RunID: run.ID, Phase: model.Over, Worker: fmt.Sprint("w", i%11)})); err != nil {
+				if err != nil {
+					return err
+				}
+				if err = tx.AddAttempt(&model.Attempt{RunID: run.ID, Phase: model.Over, Worker: fmt.Sprint("w", i%11)}); err != nil {
 					return err
 				}
 				if i == count/2 {
@@ -62,7 +66,7 @@ func seedRuns(ctx context.Context, path string, count int) (middle model.Run, er
 			return nil
 		})
 	}
-	return middle, cmp.Or(err, db.Close())
+	return middle, errors.Join(err, db.Close())
 }
 
 // list returns the mean time of the first page of six lists.

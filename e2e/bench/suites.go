@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -52,13 +53,19 @@ func crowdSuite(ctx context.Context, dir string, into results) error {
 		if err := r.apply(ctx, "other", 100_000, notDue()); err != nil {
 			return err
 		}
-		return cmp.Or(r.measureLag(ctx, "crowd", into.repeat), r.measureRest("crowd", into))
+		if err := r.measureLag(ctx, "crowd", into.repeat); err != nil {
+			return err
+		}
+		return r.measureRest("crowd", into)
 	})
 }
 
 func idleSuite(ctx context.Context, dir string, into results) error {
 	return withRota(ctx, dir, nil, func(r *rota) error {
-		return cmp.Or(r.apply(ctx, "other", 200, notDue()), r.measureRest("idle", into))
+		if err := r.apply(ctx, "other", 200, notDue()); err != nil {
+			return err
+		}
+		return r.measureRest("idle", into)
 	})
 }
 
@@ -96,7 +103,7 @@ func bytesInUse(file string) (size int64, err error) {
 		return 0, err
 	}
 	err = db.QueryRow("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size").Scan(&size)
-	return size, cmp.Or(err, db.Close())
+	return size, errors.Join(err, db.Close())
 }
 
 // soakSuite has 200 DAGs make ten runs a second, and samples memory through each quarter of the time.
@@ -148,7 +155,10 @@ func postgresSuite(ctx context.Context, dir string, into results) error {
 
 func aloneSuite(ctx context.Context, dir string, into results) error {
 	file := filepath.Join(dir, "first.yaml")
-	if err := cmp.Or(os.Mkdir(dir, 0o700), os.WriteFile(file, []byte("steps: {a: {run: date +%s%N > began}}"), 0o600)); err != nil {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(file, []byte("steps: {a: {run: date +%s%N > began}}"), 0o600); err != nil {
 		return err
 	}
 	return into.repeat("rota run until its first step, ms", timed(func() (time.Duration, error) {

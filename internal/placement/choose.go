@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -57,7 +56,10 @@ func (p *pass) place(a *model.Attempt) error {
 		a.Reason = move
 		err = p.tx.LogAttempt(*a)
 	}
-	return cmp.Or(err, p.tx.SaveAttempt(*a))
+	if err != nil {
+		return err
+	}
+	return p.tx.SaveAttempt(*a)
 }
 
 func (p *pass) wait(a *model.Attempt, c choice) error {

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -107,10 +106,15 @@ func (pl *Placer) declareDead(tx *store.Tx, w model.Worker) error {
 		return model.Refuse(model.ErrConflict, "worker %s may be alive: the server has not missed it for %s yet", w.Name, model.Span(lateAfter))
 	}
 	claims, err := tx.Claims(w.Group, w.Name)
-	for _, claim := range claims {
-		err = cmp.Or(err, pl.lose(tx, claim.TaskID, "was declared dead while running it"))
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, pl.suspectRunsOf(tx, w))
+	for _, claim := range claims {
+		if err := pl.lose(tx, claim.TaskID, "was declared dead while running it"); err != nil {
+			return err
+		}
+	}
+	return pl.suspectRunsOf(tx, w)
 }
 
 // lose ends an attempt that is still claimed, and says what has become of its worker.

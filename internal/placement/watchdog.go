@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -71,11 +70,13 @@ func (pl *Placer) Watchdog() func(context.Context) error { return (&watchdog{Pla
 func (d *watchdog) pass(ctx context.Context) error {
 	silences, err := store.Get(ctx, d.Store, func(tx *store.Tx) (map[workerKey]silence, error) {
 		orphans, err := tx.OrphansDue()
-		for _, task := range orphans {
-			err = cmp.Or(err, d.lose(tx, task, "died or restarted while running it"))
-		}
 		if err != nil {
 			return nil, err
+		}
+		for _, task := range orphans {
+			if err := d.lose(tx, task, "died or restarted while running it"); err != nil {
+				return nil, err
+			}
 		}
 		return d.watchWorkers(tx, d.listening.notePass(tx.Now))
 	})

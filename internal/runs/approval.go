@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -56,7 +55,10 @@ func (s *Service) Approve(tx *store.Tx, runID, stepName string, answer Answer, b
 	outputs := model.Outputs{}
 	outputs.SetText("by", by)
 	outputs.SetText("comment", answer.Comment)
-	return cmp.Or(rt.endAttempt(&a, outcome, outputs.Values()), tx.WakeAttempt(a))
+	if err := rt.endAttempt(&a, outcome, outputs.Values()); err != nil {
+		return err
+	}
+	return tx.WakeAttempt(a)
 }
 
 func (rt *runTx) mayAnswer(step *dag.Step, a model.Attempt, by string) error {

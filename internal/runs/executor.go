@@ -55,7 +55,13 @@ func (s *Service) Dispatch(ctx context.Context, task model.Task, holder string, 
 		}
 		a.Phase, a.State, a.StartedAt = model.Claimed, model.Running, rt.now()
 		a.Reason = fmt.Sprintf("on executor %s, as logId %d", a.Worker, d.LogID)
-		return cmp.Or(tx.AddDispatch(d), tx.SaveAttempt(a), tx.LogAttempt(a))
+		if err := tx.AddDispatch(d); err != nil {
+			return err
+		}
+		if err := tx.SaveAttempt(a); err != nil {
+			return err
+		}
+		return tx.LogAttempt(a)
 	})
 	return d, cmp.Or(err, refused)
 }
@@ -142,7 +148,10 @@ func (s *Service) Tell(ctx context.Context, seen model.Dispatch, news News) (mod
 		} else if errors.Is(err, model.ErrNotFound) { // Its run has been deleted.
 			err = nil
 		}
-		return d, cmp.Or(err, tx.SaveDispatch(d))
+		if err != nil {
+			return d, err
+		}
+		return d, tx.SaveDispatch(d)
 	})
 }
 
@@ -179,5 +188,8 @@ func (rt *runTx) recall(a *model.Attempt, why string) error {
 		return err
 	}
 	a.State, a.StartedAt, a.Reason = model.Waiting, model.Time{}, fmt.Sprintf("it was not sent to executor %s: %s", a.Worker, why)
-	return cmp.Or(rt.tx.LogAttempt(*a), rt.Placer.Withdraw(rt.tx, a, model.Time{}))
+	if err := rt.tx.LogAttempt(*a); err != nil {
+		return err
+	}
+	return rt.Placer.Withdraw(rt.tx, a, model.Time{})
 }

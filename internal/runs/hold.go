@@ -1,8 +1,6 @@
 package runs
 
 import (
-	"cmp"
-
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )
@@ -29,7 +27,10 @@ func (s *Service) setHold(tx *store.Tx, runID, holder, news string) error {
 	}
 	rt.run.HeldBy = holder
 	entry := model.Entry{RunID: runID, Part: model.Whole, State: rt.run.State, Reason: news}
-	if err := cmp.Or(tx.SaveRun(rt.run), tx.AddEntry(entry)); err != nil {
+	if err := tx.SaveRun(rt.run); err != nil {
+		return err
+	}
+	if err := tx.AddEntry(entry); err != nil {
 		return err
 	}
 	open, err := tx.OpenAttempts(runID)

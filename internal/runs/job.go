@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -58,7 +57,10 @@ func (s *Service) Begin(ctx context.Context, ticket model.Ticket) (model.Job, er
 			return job, tx.SaveAttempt(a)
 		}
 		a.Phase, a.State, a.Reason, a.Nonce, a.StartedAt = model.Claimed, model.Running, "on worker "+a.Worker, ticket.Nonce, rt.now()
-		return job, cmp.Or(tx.SaveAttempt(a), tx.LogAttempt(a))
+		if err := tx.SaveAttempt(a); err != nil {
+			return job, err
+		}
+		return job, tx.LogAttempt(a)
 	})
 }
 

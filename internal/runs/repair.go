@@ -2,7 +2,6 @@ package runs
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -113,7 +112,10 @@ func (rt *runTx) resume(step string, newKeys bool) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(rt.updateUnsuccessful(parts, model.Outcome{State: model.Queued}), rt.tx.ForgetStep(rt.run.ID, step))
+	if err := rt.updateUnsuccessful(parts, model.Outcome{State: model.Queued}); err != nil {
+		return err
+	}
+	return rt.tx.ForgetStep(rt.run.ID, step)
 }
 
 func (rt *runTx) updateUnsuccessful(parts []model.Part, outcome model.Outcome) (err error) {
@@ -128,12 +130,21 @@ func (rt *runTx) updateUnsuccessful(parts []model.Part, outcome model.Outcome) (
 
 func (rt *runTx) reopen(version *catalog.Version, afresh map[string]bool, request RetryRequest, why string) error {
 	for name := range afresh {
-		if err := cmp.Or(rt.releaseKeys(name, request.NewKeys), rt.tx.ForgetStep(rt.run.ID, name), rt.tx.ForgetParts(rt.run.ID, name)); err != nil {
+		if err := rt.releaseKeys(name, request.NewKeys); err != nil {
+			return err
+		}
+		if err := rt.tx.ForgetStep(rt.run.ID, name); err != nil {
+			return err
+		}
+		if err := rt.tx.ForgetParts(rt.run.ID, name); err != nil {
 			return err
 		}
 	}
 	entry := model.Entry{RunID: rt.run.ID, Part: model.Whole, State: model.Queued, Reason: why + ", on " + version.String() + "; " + request.KeysNote()}
-	return cmp.Or(rt.tx.AddEntry(entry), rt.Scheduler.Reopen(rt.tx, rt.run, version))
+	if err := rt.tx.AddEntry(entry); err != nil {
+		return err
+	}
+	return rt.Scheduler.Reopen(rt.tx, rt.run, version)
 }
 
 // splitAlike reports whether the parts of one version of a step are also those of another.

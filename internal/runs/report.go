@@ -87,7 +87,10 @@ func (rt *runTx) addOutput(a *model.Attempt, report model.Report) error {
 		return nil
 	}
 	a.LogEnd = entry.Offset + int64(len(entry.Output))
-	return cmp.Or(rt.tx.AddEntry(entry), rt.tx.TrimOutput(entry))
+	if err := rt.tx.AddEntry(entry); err != nil {
+		return err
+	}
+	return rt.tx.TrimOutput(entry)
 }
 
 func (rt *runTx) saveCheckpoint(a model.Attempt, checkpoint []byte) error {

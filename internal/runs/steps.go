@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -98,7 +97,10 @@ func (rt *runTx) evaluateStep(step *dag.Step, row model.Step, upstream workflows
 	if step.Fans() { // Of any other step, its attempt tells.
 		err = rt.tx.AddEntry(model.Entry{RunID: row.RunID, Step: row.Name, Part: model.Whole, State: row.State, Reason: row.Reason})
 	}
-	return row, cmp.Or(err, rt.tx.SaveStep(row))
+	if err != nil {
+		return row, err
+	}
+	return row, rt.tx.SaveStep(row)
 }
 
 func (rt *runTx) prepareStep(step *dag.Step, upstream workflows.Upstream) (model.Outcome, error) {

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -152,7 +151,10 @@ func (s *Service) endParked(ctx context.Context, topic string, outcome model.Out
 		if err != nil {
 			return err
 		}
-		return cmp.Or(rt.endAttempt(a, outcome, outputs), tx.WakeAttempt(*a))
+		if err := rt.endAttempt(a, outcome, outputs); err != nil {
+			return err
+		}
+		return tx.WakeAttempt(*a)
 	})
 }
 

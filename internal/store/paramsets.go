@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-
 	"github.com/rota/rota/internal/model"
 )
 
@@ -34,9 +32,10 @@ func (r *Reader) ParamSetRules(dag string) (model.Params, error) {
 
 // ChangeParamSetRules stores new rules, and takes the DAG's runs out of their sets, but for one.
 func (tx *Tx) ChangeParamSetRules(dag string, rules model.Params, except string) error {
-	return cmp.Or(
-		tx.exec(`INSERT INTO param_set_rules (dag, separates) VALUES (?, ?) ON CONFLICT (dag) DO UPDATE SET separates = excluded.separates`, dag, rules),
-		tx.exec(`UPDATE runs SET param_set = '' WHERE `+withOutputs+` AND dag = ? AND param_set > '' AND param_set <> ?`, dag, except))
+	if err := tx.exec(`INSERT INTO param_set_rules (dag, separates) VALUES (?, ?) ON CONFLICT (dag) DO UPDATE SET separates = excluded.separates`, dag, rules); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE runs SET param_set = '' WHERE `+withOutputs+` AND dag = ? AND param_set > '' AND param_set <> ?`, dag, except)
 }
 
 var deletedOutputs = newTable[model.DeletedOutputs]("deleted_outputs", "dag", "param_set")

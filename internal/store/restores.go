@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-
 	"github.com/rota/rota/internal/model"
 )
 
@@ -16,5 +14,8 @@ func (tx *Tx) NoteRestorePause(dag string, planned model.Time) error {
 // TakeRestorePauses lists those records, and forgets them.
 func (tx *Tx) TakeRestorePauses() ([]Resume, error) {
 	pauses, err := all[Resume](tx.Reader, `SELECT * FROM restore_pauses ORDER BY dag`)
-	return pauses, cmp.Or(err, tx.exec(`DELETE FROM restore_pauses`))
+	if err != nil {
+		return pauses, err
+	}
+	return pauses, tx.exec(`DELETE FROM restore_pauses`)
 }

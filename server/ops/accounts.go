@@ -41,7 +41,10 @@ func (o Ops) CreateToken(ctx context.Context, name string, grant Grant) (string,
 			return err
 		}
 		token := model.Token{Name: name, Hash: auth.Hash(value), Role: grant.Role, Groups: grant.Groups, CreatedAt: model.At(tx.Now)}
-		return cmp.Or(tx.SaveToken(token), o.audit(tx, "created token", name, grant.String()))
+		if err := tx.SaveToken(token); err != nil {
+			return err
+		}
+		return o.audit(tx, "created token", name, grant.String())
 	})
 }
 
@@ -83,7 +86,10 @@ func (o Ops) removeCaller(ctx context.Context, noun, name string, remove func(*s
 		if found, err := remove(tx, name); !found {
 			return cmp.Or(err, model.Refuse(model.ErrNotFound, "there is no %s named %q", noun, name))
 		}
-		return cmp.Or(tx.DeleteSessions(name), o.audit(tx, "deleted "+noun, name, ""))
+		if err := tx.DeleteSessions(name); err != nil {
+			return err
+		}
+		return o.audit(tx, "deleted "+noun, name, "")
 	})
 }
 
@@ -114,7 +120,10 @@ func (o Ops) CreateUser(ctx context.Context, name, password string, grant Grant)
 			return err
 		}
 		user.CreatedAt = model.At(tx.Now)
-		return cmp.Or(tx.SaveUser(user), o.audit(tx, "created user", name, grant.String()))
+		if err := tx.SaveUser(user); err != nil {
+			return err
+		}
+		return o.audit(tx, "created user", name, grant.String())
 	})
 }
 
@@ -181,7 +190,10 @@ func (o Ops) changeUser(ctx context.Context, name, action, detail string, change
 		if err := change(tx, &user); err != nil {
 			return err
 		}
-		return cmp.Or(tx.SaveUser(user), o.audit(tx, action, name, detail))
+		if err := tx.SaveUser(user); err != nil {
+			return err
+		}
+		return o.audit(tx, action, name, detail)
 	})
 }
 

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -140,11 +139,15 @@ func (o Ops) Apply(ctx context.Context, request ApplyRequest) (Applied, error) {
 		if request.DryRun {
 			return nil
 		}
-		err = o.s.install(tx, proposals, o.Caller.Name, false)
-		for _, l := range pruned {
-			err = cmp.Or(err, o.s.remove(tx, dag.Kind(l.Kind), l.Name, o.Caller.Name))
+		if err := o.s.install(tx, proposals, o.Caller.Name, false); err != nil {
+			return err
 		}
-		return err
+		for _, l := range pruned {
+			if err := o.s.remove(tx, dag.Kind(l.Kind), l.Name, o.Caller.Name); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return applied, err
 }

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -76,7 +75,10 @@ func (s *Service) remove(tx *store.Tx, kind dag.Kind, name, author string) error
 	if live.Row.Deleted, live.Row.AppliedFrom = true, ""; kind != dag.KindDAG {
 		return tx.SaveDefinition(live.Row)
 	}
-	return cmp.Or(tx.SetMentions(name, nil), s.Scheduler.Redefine(tx, live))
+	if err := tx.SetMentions(name, nil); err != nil {
+		return err
+	}
+	return s.Scheduler.Redefine(tx, live)
 }
 
 // some names the first few of a list.

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rota/rota/dag"
@@ -46,7 +45,10 @@ func (o Ops) mayApply(r *store.Reader, p proposal, base *int) error {
 			return err
 		}
 	}
-	return cmp.Or(o.mayListen(r, p.Definition), o.mayReach(r, p.Definition, map[string]bool{}))
+	if err := o.mayListen(r, p.Definition); err != nil {
+		return err
+	}
+	return o.mayReach(r, p.Definition, map[string]bool{})
 }
 
 // mayListen keeps a limited caller from reading the payloads of other groups' events.

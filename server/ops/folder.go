@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -101,9 +100,12 @@ func rivalOf(p proposal, claims Claims) string {
 // A calendar, pool or channel stays while it is in use, and a fault says so.
 func (s *Service) DropUnclaimed(ctx context.Context, claims Claims) (kept dag.Faults, err error) {
 	listings, err := s.Store.Read(ctx).FolderListings()
+	if err != nil {
+		return nil, err
+	}
 	gone := slices.DeleteFunc(listings, func(l model.Listing) bool { return claims(l.File, referenceOf(l)) })
 	for piece := range slices.Chunk(dagsFirst(gone), FilesAtOnce) {
-		err = cmp.Or(err, s.Store.Update(ctx, func(tx *store.Tx) error {
+		err := s.Store.Update(ctx, func(tx *store.Tx) error {
 			for _, l := range piece {
 				users, err := s.dropUnlessUsed(tx, l)
 				if err != nil {
@@ -115,9 +117,12 @@ func (s *Service) DropUnclaimed(ctx context.Context, claims Claims) (kept dag.Fa
 				}
 			}
 			return nil
-		}))
+		})
+		if err != nil {
+			return kept, err
+		}
 	}
-	return kept, err
+	return kept, nil
 }
 
 func dagsFirst(listings []model.Listing) []model.Listing {
@@ -136,7 +141,10 @@ func (s *Service) dropUnlessUsed(tx *store.Tx, l model.Listing) (users []string,
 			return users, err
 		}
 	}
-	return nil, cmp.Or(tx.Audit(model.FolderAuthor, "deleted "+l.Kind, l.Name, "its file has vanished"), s.Scheduler.Vanish(tx, live))
+	if err := tx.Audit(model.FolderAuthor, "deleted "+l.Kind, l.Name, "its file has vanished"); err != nil {
+		return nil, err
+	}
+	return nil, s.Scheduler.Vanish(tx, live)
 }
 
 // RestoreAwaited puts back the last good version of what has vanished and is wanted again: its file has returned

@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"cmp"
-
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
@@ -57,9 +55,15 @@ func (s *Service) installOne(tx *store.Tx, p proposal, author string, fromFolder
 	}
 	switch {
 	case p.Kind == dag.KindDAG && !p.row.VanishedAt.IsZero():
-		return cmp.Or(s.Scheduler.Return(tx, live), tx.SetMentions(p.Name, mentionsOf(p.Definition)))
+		if err := s.Scheduler.Return(tx, live); err != nil {
+			return err
+		}
+		return tx.SetMentions(p.Name, mentionsOf(p.Definition))
 	case p.Kind == dag.KindDAG:
-		return cmp.Or(s.Scheduler.Redefine(tx, live), tx.SetMentions(p.Name, mentionsOf(p.Definition)))
+		if err := s.Scheduler.Redefine(tx, live); err != nil {
+			return err
+		}
+		return tx.SetMentions(p.Name, mentionsOf(p.Definition))
 	}
 	if err := tx.SaveDefinition(row); err != nil || p.Kind != dag.KindCalendar {
 		return err

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -43,7 +42,10 @@ func (o Ops) ResumeAt(ctx context.Context, selection Selection, at time.Time) ([
 				return nil, err
 			case live.Row.Paused:
 				resumed = append(resumed, name)
-				if err := cmp.Or(o.s.Scheduler.ResumeAt(tx, live, at), o.audit(tx, "resumed dag", name, "from "+model.Stamp(at))); err != nil {
+				if err := o.s.Scheduler.ResumeAt(tx, live, at); err != nil {
+					return nil, err
+				}
+				if err := o.audit(tx, "resumed dag", name, "from "+model.Stamp(at)); err != nil {
 					return nil, err
 				}
 			case len(selection.Names) > 0:
@@ -76,7 +78,10 @@ func (o Ops) setPaused(ctx context.Context, selection Selection, paused bool, ac
 				continue
 			}
 			live.Row.Paused = paused
-			if err := cmp.Or(tx.DropResume(name), o.s.Scheduler.Redefine(tx, live)); err != nil {
+			if err := tx.DropResume(name); err != nil {
+				return err
+			}
+			if err := o.s.Scheduler.Redefine(tx, live); err != nil {
 				return err
 			}
 			if err := o.audit(tx, action, name, ""); err != nil {

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,7 +51,10 @@ func (o Ops) toPrune(r *store.Reader, request ApplyRequest, definitions []*dag.D
 		changed[referenceOf(l)] = true
 	}
 	for _, l := range left {
-		if err := cmp.Or(o.Caller.May(roleToEdit(dag.Kind(l.Kind)), l.Groups), o.s.refuseIfUsed(r, referenceOf(l), changed)); err != nil {
+		if err := o.Caller.May(roleToEdit(dag.Kind(l.Kind)), l.Groups); err != nil {
+			return nil, err
+		}
+		if err := o.s.refuseIfUsed(r, referenceOf(l), changed); err != nil {
 			return nil, err
 		}
 	}

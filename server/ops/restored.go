@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -16,20 +15,24 @@ const restoreActor = "(restore)"
 func (s *Service) HoldAfterRestore(ctx context.Context) error {
 	return s.Store.Update(ctx, func(tx *store.Tx) error {
 		listings, err := tx.Listings(string(dag.KindDAG))
-		for _, listing := range listings {
-			err = cmp.Or(err, s.pauseRestored(tx, listing))
-		}
 		if err != nil {
 			return err
+		}
+		for _, listing := range listings {
+			if err := s.pauseRestored(tx, listing); err != nil {
+				return err
+			}
 		}
 		// Only now, since pausing makes runs of the slots of the last few seconds.
 		for _, state := range []model.State{model.Queued, model.Running} {
 			open, err := tx.SearchRuns(store.RunSearch{State: state, Limit: 1 << 30})
-			for _, run := range open {
-				err = cmp.Or(err, s.Runs.Hold(tx, run.ID, restoreActor))
-			}
 			if err != nil {
 				return err
+			}
+			for _, run := range open {
+				if err := s.Runs.Hold(tx, run.ID, restoreActor); err != nil {
+					return err
+				}
 			}
 		}
 		return tx.Audit(restoreActor, "paused all DAGs, and held all open runs", "server", "")
@@ -41,7 +44,13 @@ func (s *Service) pauseRestored(tx *store.Tx, listing model.Listing) error {
 	if err != nil || listing.Deleted && !listing.Awaited || listing.Paused && planned.IsZero() {
 		return err
 	}
-	return cmp.Or(tx.DropResume(listing.Name), tx.NoteRestorePause(listing.Name, planned), s.setPausedFlag(tx, listing.Name, true))
+	if err := tx.DropResume(listing.Name); err != nil {
+		return err
+	}
+	if err := tx.NoteRestorePause(listing.Name, planned); err != nil {
+		return err
+	}
+	return s.setPausedFlag(tx, listing.Name, true)
 }
 
 func (s *Service) setPausedFlag(tx *store.Tx, name string, paused bool) error {

@@ -44,7 +44,10 @@ func (o Ops) SetSecret(ctx context.Context, name string, request SecretRequest) 
 		}
 		secret.Name, secret.UpdatedAt = name, model.At(tx.Now)
 		secret.Sealed = o.s.Vault.Seal(model.SecretLabel(name), []byte(request.Value))
-		return cmp.Or(tx.SaveSecret(secret), o.audit(tx, "set secret", name, describeGroups(secret.Groups)))
+		if err := tx.SaveSecret(secret); err != nil {
+			return err
+		}
+		return o.audit(tx, "set secret", name, describeGroups(secret.Groups))
 	})
 }
 
@@ -68,7 +71,10 @@ func (o Ops) DeleteSecret(ctx context.Context, name string) error {
 		if !found {
 			return model.Refuse(model.ErrNotFound, "there is no secret %q", name)
 		}
-		return cmp.Or(tx.DeleteSecret(name), o.audit(tx, "deleted secret", name, ""))
+		if err := tx.DeleteSecret(name); err != nil {
+			return err
+		}
+		return o.audit(tx, "deleted secret", name, "")
 	})
 }
 

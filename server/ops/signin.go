@@ -122,7 +122,9 @@ func (s *Service) SignInWithIdentity(ctx context.Context, subject, email string,
 		user, found, err := tx.User(name)
 		if !found && err == nil && newcomers != "" && strings.Contains(name, "@") {
 			user, found = model.User{Name: name, Role: newcomers, CreatedAt: model.At(tx.Now)}, true
-			err = cmp.Or(validUserName(name), tx.Audit(name, "created user", name, Grant{Role: newcomers}.String()))
+			if err = validUserName(name); err == nil {
+				err = tx.Audit(name, "created user", name, Grant{Role: newcomers}.String())
+			}
 		}
 		switch {
 		case err != nil:
@@ -143,7 +145,10 @@ func (s *Service) SignInWithIdentity(ctx context.Context, subject, email string,
 func startSession(tx *store.Tx, name, how string) (string, error) {
 	value := rand.Text()
 	session := model.Session{Hash: auth.Hash(value), Name: name, ExpiresAt: model.At(tx.Now.Add(SessionLife))}
-	return value, cmp.Or(tx.AddSession(session), tx.Audit(name, "signed in", name, how))
+	if err := tx.AddSession(session); err != nil {
+		return value, err
+	}
+	return value, tx.Audit(name, "signed in", name, how)
 }
 
 // SignOut ends a session.

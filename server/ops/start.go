@@ -2,7 +2,6 @@ package ops
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -129,7 +128,10 @@ func (o Ops) Backfill(ctx context.Context, name string, request scheduler.Backfi
 		}
 		backfill, err := o.s.Scheduler.StartBackfill(tx, live.Version, request, started.Slots, o.Caller.Name)
 		started.ID = backfill.ID
-		return started, cmp.Or(err, o.audit(tx, "backfilled", name, fmt.Sprintf("%s, from %s to %s", backfill.ID, request.From, request.To)))
+		if err != nil {
+			return started, err
+		}
+		return started, o.audit(tx, "backfilled", name, fmt.Sprintf("%s, from %s to %s", backfill.ID, request.From, request.To))
 	})
 }
 
@@ -169,6 +171,9 @@ func (o Ops) CancelBackfill(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(o.s.Scheduler.CancelBackfill(tx, view.Backfill, "its backfill was cancelled by "+o.Caller.Name), o.audit(tx, "cancelled", id, ""))
+		if err := o.s.Scheduler.CancelBackfill(tx, view.Backfill, "its backfill was cancelled by "+o.Caller.Name); err != nil {
+			return err
+		}
+		return o.audit(tx, "cancelled", id, "")
 	})
 }

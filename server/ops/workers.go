@@ -63,7 +63,10 @@ func (o Ops) DirectWorker(ctx context.Context, group, name string, action placem
 		return model.Refuse(model.ErrInvalid, "a worker can be given drain, disable, enable or declare-dead, not %q", action)
 	}
 	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
-		return cmp.Or(o.s.Placer.Direct(tx, group, name, action), o.audit(tx, done+" worker", group+"/"+name, ""))
+		if err := o.s.Placer.Direct(tx, group, name, action); err != nil {
+			return err
+		}
+		return o.audit(tx, done+" worker", group+"/"+name, "")
 	})
 }
 

@@ -3,7 +3,6 @@
 package outbox
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rota/rota/dag"
@@ -42,7 +41,10 @@ func (o Outbox) RunEnded(run model.Run) error {
 	}
 	switch run.State {
 	case model.Succeeded:
-		return cmp.Or(o.Tx.MeetDeadline(run.ID), o.recover(live.DAG, run))
+		if err := o.Tx.MeetDeadline(run.ID); err != nil {
+			return err
+		}
+		return o.recover(live.DAG, run)
 	case model.Failed:
 		return o.trouble(live.DAG, dag.AlertFailure, run, "")
 	case model.TimedOut:

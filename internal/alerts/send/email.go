@@ -25,7 +25,10 @@ func (s *sending) email(ctx context.Context, email *dag.Email, messages []Messag
 	}
 	mailTo := func(recipients ...string) error {
 		letter := mail.NewMsg(mail.WithNoDefaultUserAgent())
-		if err := cmp.Or(letter.From(email.From), letter.To(recipients...)); err != nil {
+		if err := letter.From(email.From); err != nil {
+			return err
+		}
+		if err := letter.To(recipients...); err != nil {
 			return err
 		}
 		letter.Subject(subject(messages))

@@ -42,7 +42,10 @@ func open(tx *store.Tx, c *catalog.Catalog, v *vault.Vault, name string) (index,
 	case err != nil || maps.Equal(stored, x.rules):
 		return x, err
 	case splits(stored, x.rules): // Nothing says which of the new sets the deleted runs would be in.
-		return x, cmp.Or(tx.DropDeletedOutputs(name), tx.ChangeParamSetRules(name, x.rules, ""))
+		if err := tx.DropDeletedOutputs(name); err != nil {
+			return x, err
+		}
+		return x, tx.ChangeParamSetRules(name, x.rules, "")
 	}
 	return x, tx.ChangeParamSetRules(name, x.rules, paramSet{}.key()) // The set of the defaults can only gain runs.
 }

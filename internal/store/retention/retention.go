@@ -2,7 +2,6 @@
 package retention
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"strconv"
@@ -132,7 +131,13 @@ func (s Sweeper) deleteSome(tx *store.Tx, dag string, before model.Time) (bool, 
 		if budget -= deleted; err != nil || budget == 0 {
 			return true, err
 		}
-		if err := cmp.Or(s.Scheduler.NoteDeletion(tx, run), lastoutputs.NoteDeletion(tx, run), tx.DeleteRun(run)); err != nil {
+		if err := s.Scheduler.NoteDeletion(tx, run); err != nil {
+			return false, err
+		}
+		if err := lastoutputs.NoteDeletion(tx, run); err != nil {
+			return false, err
+		}
+		if err := tx.DeleteRun(run); err != nil {
 			return false, err
 		}
 	}
