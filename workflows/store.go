@@ -82,7 +82,7 @@ type Upstream struct {
 
 // Begun is a step whose condition has been evaluated. With none of Result, Attempt and FanOut, it has to wait for workers to share its shards.
 type Begun struct {
-	// Result is that of a step that was skipped, or could not be evaluated.
+	// Result is that of a step that was skipped, had nothing to wait for, or could not be evaluated.
 	Result  *model.Result `json:"result,omitempty"`
 	Attempt *Attempt      `json:"attempt,omitempty"`
 	FanOut  *FanOut       `json:"fan_out,omitempty"`

@@ -67,6 +67,9 @@ func (rt *runTx) beginStep(step *dag.Step, upstream workflows.Upstream) (workflo
 	default:
 		begun.Attempt = new(workflows.Attempt)
 		*begun.Attempt, err = rt.placeAttempt(workflows.AttemptRequest{PartRef: workflows.PartRef{Step: step.Name, Part: model.Whole}})
+		if result := begun.Attempt.Result; result != nil && result.State == model.Succeeded && step.Wait != nil && step.Wait.Until != "" {
+			begun = workflows.Begun{Result: result} // Its time had passed, so there is nothing to show.
+		}
 	}
 	return begun, err
 }

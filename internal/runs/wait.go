@@ -84,6 +84,8 @@ func (rt *runTx) checkWait(step *dag.Step, a *model.Attempt, request workflows.A
 		return rt.endAttempt(a, rt.stopped(), nil)
 	case kind == model.WaitCall && !request.TimedOut:
 		return rt.callIfReturned(step, a)
+	case kind == model.WaitTime:
+		arrived = arrived || !a.DueAt.After(a.StartedAt.Time)
 	case kind == model.WaitEvent:
 		outputs, arrived, err = rt.eventArrival(step.Wait.Event, *a)
 	case kind == model.WaitDAG:
