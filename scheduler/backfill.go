@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
@@ -12,27 +13,8 @@ import (
 // MaxBackfill is the most slots that one backfill may span.
 const MaxBackfill = 10_000
 
-// BackfillRequest asks for runs of the slots from one date to another, both included.
-type BackfillRequest struct {
-	From     string       `json:"from" example:"2027-01-01"`
-	To       string       `json:"to" example:"2027-01-31"`
-	Params   model.Params `json:"params,omitempty"`
-	Parallel int          `json:"parallel,omitempty" minimum:"0" doc:"The most runs at once, within the DAG's own limit. The default is 1."`
-	InOrder  bool         `json:"in_order,omitempty" doc:"Start each run only when the one before has succeeded."`
-	Rerun    bool         `json:"rerun,omitempty" doc:"Also run the slots that have succeeded."`
-}
-
-// BackfillSlot is one slot of a backfill.
-type BackfillSlot struct {
-	At         model.Time `json:"at"`
-	Date       string     `json:"date"`
-	PassedOver string     `json:"passed_over,omitempty" doc:"Why it gets no run."`
-
-	run model.Run
-}
-
 // PlanBackfill says what a backfill would do with each slot.
-func (s *Scheduler) PlanBackfill(r *store.Reader, version *catalog.Version, request BackfillRequest) ([]BackfillSlot, error) {
+func (s *Scheduler) PlanBackfill(r *store.Reader, version *catalog.Version, request protocol.BackfillRequest) ([]protocol.BackfillSlot, error) {
 	if request.InOrder && request.Parallel > 1 {
 		return nil, model.Refuse(model.ErrInvalid, "a backfill in order runs one slot at a time, not %d", request.Parallel)
 	}
@@ -61,13 +43,13 @@ func (s *Scheduler) PlanBackfill(r *store.Reader, version *catalog.Version, requ
 	}
 
 	past := newPast(u, h, request, r.Now)
-	plan := make([]BackfillSlot, len(slots))
+	plan := make([]protocol.BackfillSlot, len(slots))
 	for i, slot := range slots {
 		run := slot.Run(model.ByBackfill)
 		if run.Params, err = resolveParams(version.DAG, slot.Params, request.Params); err != nil {
 			return nil, err
 		}
-		plan[i] = BackfillSlot{At: run.ScheduledAt, Date: run.Date, run: run}
+		plan[i] = protocol.BackfillSlot{At: run.ScheduledAt, Date: run.Date, Run: run}
 		stillToFire := func(c model.Cursor) bool { return !c.Next.IsZero() && !c.Next.After(slot.At) }
 		if slot.At.After(r.Now) || slices.ContainsFunc(cursors, stillToFire) {
 			plan[i].PassedOver = "it is not due yet"
@@ -79,7 +61,7 @@ func (s *Scheduler) PlanBackfill(r *store.Reader, version *catalog.Version, requ
 }
 
 // StartBackfill queues the runs of a plan.
-func (s *Scheduler) StartBackfill(tx *store.Tx, version *catalog.Version, request BackfillRequest, plan []BackfillSlot, by string) (model.Backfill, error) {
+func (s *Scheduler) StartBackfill(tx *store.Tx, version *catalog.Version, request protocol.BackfillRequest, plan []protocol.BackfillSlot, by string) (model.Backfill, error) {
 	backfill := model.Backfill{DAG: version.Name, Parallel: min(max(request.Parallel, 1), math.MaxInt32), InOrder: request.InOrder}
 	if err := tx.AddBackfill(&backfill); err != nil {
 		return backfill, err
@@ -88,8 +70,8 @@ func (s *Scheduler) StartBackfill(tx *store.Tx, version *catalog.Version, reques
 		if slot.PassedOver != "" {
 			continue
 		}
-		slot.run.Backfill, slot.run.StartedBy = backfill.ID, by
-		if _, err := s.Enqueue(tx, version, slot.run); err != nil {
+		slot.Run.Backfill, slot.Run.StartedBy = backfill.ID, by
+		if _, err := s.Enqueue(tx, version, slot.Run); err != nil {
 			return backfill, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // past is what has become of the dates of a backfill, sorted so that each slot looks at few runs.
@@ -20,7 +21,7 @@ type past struct {
 	ofDate, deletedOf map[string][]model.RunSummary
 }
 
-func newPast(u Upstream, h History, request BackfillRequest, now time.Time) past {
+func newPast(u Upstream, h History, request protocol.BackfillRequest, now time.Time) past {
 	p := past{
 		Upstream: u, now: now, rerun: request.Rerun, set: slices.Collect(maps.Keys(request.Params)), forgotten: h.Forgotten,
 		at: map[int64][]model.RunSummary{}, ofDate: map[string][]model.RunSummary{}, deletedOf: map[string][]model.RunSummary{},

@@ -7,19 +7,20 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
 
 const nightly = "schedule: \"0 2 * * *\"\n"
 
-func (w *world) preview(request BackfillRequest) ([]BackfillSlot, error) {
+func (w *world) preview(request protocol.BackfillRequest) ([]protocol.BackfillSlot, error) {
 	live, err := w.catalog.Live(w.read(), dag.KindDAG, "job")
 	require.NoError(w.t, err)
 	return w.PlanBackfill(w.read(), live.Version, request)
 }
 
-func (w *world) backfill(request BackfillRequest) (backfill model.Backfill) {
+func (w *world) backfill(request protocol.BackfillRequest) (backfill model.Backfill) {
 	w.withJob(func(tx *store.Tx, live catalog.Live) error {
 		plan, err := w.PlanBackfill(tx.Reader, live.Version, request)
 		if err == nil {
@@ -38,7 +39,7 @@ func TestAPreviewSaysWhichSlotsArePassedOverAndAddsNothing(t *testing.T) {
 	w.end(failed, model.Failed)
 
 	for rerun, first := range map[bool]string{false: "run " + succeeded.ID + " has succeeded", true: ""} {
-		plan, err := w.preview(BackfillRequest{From: "2027-02-26", To: "2027-03-02", Rerun: rerun})
+		plan, err := w.preview(protocol.BackfillRequest{From: "2027-02-26", To: "2027-03-02", Rerun: rerun})
 		require.NoError(t, err)
 		var reasons []string
 		for _, slot := range plan {
@@ -52,7 +53,7 @@ func TestAPreviewSaysWhichSlotsArePassedOverAndAddsNothing(t *testing.T) {
 func TestABadBackfillIsRefused(t *testing.T) {
 	w := setup(t, "10:00")
 	w.define("schedule: {every: 1m}")
-	for want, request := range map[string]BackfillRequest{
+	for want, request := range map[string]protocol.BackfillRequest{
 		"is not a date":       {From: "yesterday", To: "2027-02-01"},
 		"is before the first": {From: "2027-02-02", To: "2027-02-01"},
 		"over 10000 slots":    {From: "1999-01-01", To: "2027-02-01"},
@@ -70,20 +71,20 @@ func TestARunOfOneTriggerDoesNotStandForAnothers(t *testing.T) {
 	w.define(`params: {region: eu}
 schedule: [{cron: "0 2 * * *", params: {region: us}}, {cron: "0 2 * * *"}]`)
 	w.end(w.trigger("job", "2027-02-01"), model.Succeeded)
-	w.backfill(BackfillRequest{From: "2027-02-01", To: "2027-02-01"})
+	w.backfill(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-01"})
 	require.Equal(t, []string{"us", "eu"}, describe(w.runs(), func(run model.Run) string { return run.Params["region"] }))
 }
 
 func TestABackfillKeepsToItsLimitThroughARestart(t *testing.T) {
 	w := setup(t, "10:00")
 	w.define(nightly + "overlap: allow\nmax_queued: 1")
-	w.backfill(BackfillRequest{From: "2027-02-01", To: "2027-02-04", Parallel: 2})
+	w.backfill(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-04", Parallel: 2})
 	w.requireStates("admitted admitted queued queued")
 	w.restart()
 	w.end(w.runs()[1], model.Failed)
 	w.requireStates("admitted failed admitted queued")
 	w.drain()
-	w.backfill(BackfillRequest{From: "2027-02-01", To: "2027-02-04"})
+	w.backfill(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-04"})
 	w.requireStates("succeeded failed admitted succeeded succeeded")
 	require.Equal(t, "02-01 02:00", short(w.admitted()[0].IntervalStart.Time))
 }
@@ -91,7 +92,7 @@ func TestABackfillKeepsToItsLimitThroughARestart(t *testing.T) {
 func TestABackfillInOrderStopsAfterTheFirstRunThatDoesNotSucceed(t *testing.T) {
 	w := setup(t, "10:00")
 	w.define("overlap: allow")
-	w.backfill(BackfillRequest{From: "2027-02-01", To: "2027-02-05", InOrder: true})
+	w.backfill(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-05", InOrder: true})
 	runs := w.runs()
 	w.cancel(runs[3])
 	w.requireStates("admitted queued queued cancelled skipped")
@@ -106,7 +107,7 @@ func TestAScheduledRunGoesBeforeTheRestOfABackfill(t *testing.T) {
 		t.Run(overlap, func(t *testing.T) {
 			w := setup(t, "01:00")
 			w.define(nightly + "overlap: " + overlap)
-			w.backfill(BackfillRequest{From: "2027-02-01", To: "2027-02-02", Parallel: 5})
+			w.backfill(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-02", Parallel: 5})
 			w.jump("02:00")
 			w.requireStates("admitted queued queued")
 			w.end(w.admitted()[0], model.Succeeded)
@@ -118,8 +119,8 @@ func TestAScheduledRunGoesBeforeTheRestOfABackfill(t *testing.T) {
 func TestABackfillIsCancelledAsOne(t *testing.T) {
 	w := setup(t, "10:00")
 	w.define(nightly + "overlap: allow")
-	backfill := w.backfill(BackfillRequest{From: "2027-02-01", To: "2027-02-04", Parallel: 2})
-	w.backfill(BackfillRequest{From: "2027-02-05", To: "2027-02-06"})
+	backfill := w.backfill(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-04", Parallel: 2})
+	w.backfill(protocol.BackfillRequest{From: "2027-02-05", To: "2027-02-06"})
 	w.claim(w.runs()[0])
 	w.update(func(tx *store.Tx) error { return w.CancelBackfill(tx, backfill, "cancelled by ann") })
 	require.Equal(t, "stopping: cancelled by ann", w.runs()[0].Reason)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
@@ -157,7 +158,7 @@ func TestEveryHourMustSucceedOrBeCovered(t *testing.T) {
 		w.live("06:30")
 		lacks(interval("00:00", "06:00"), "slot 2027-03-01T04:00:00Z has not succeeded")
 		lacks(interval("04:00", "06:00"), "")
-		w.backfill(BackfillRequest{From: monday.Date, To: monday.Date})
+		w.backfill(protocol.BackfillRequest{From: monday.Date, To: monday.Date})
 		require.Len(w.t, w.admitted(), 1)
 		require.Equal(w.t, "00:00", slotOf(w.admitted()[0]))
 		w.end(w.admitted()[0], model.Succeeded)
@@ -214,7 +215,7 @@ func TestADateIsNotOwedAgainAfterItsTimeIsEdited(t *testing.T) {
 		w.live("10:00")
 		w.define("schedule: '0 3 * * *'")
 		lacks(monday, "")
-		plan, err := w.preview(BackfillRequest{From: monday.Date, To: monday.Date})
+		plan, err := w.preview(protocol.BackfillRequest{From: monday.Date, To: monday.Date})
 		require.NoError(w.t, err)
 		require.Contains(w.t, plan[0].PassedOver, "has succeeded")
 	})
@@ -241,7 +242,7 @@ func TestABackfillGoesByTheNewestRunThatDidItsWork(t *testing.T) {
 		}
 		lacks(Period{Date: "2027-02-03"}, "")
 		runs := func(params model.Params) (runs []bool) {
-			plan, err := w.preview(BackfillRequest{From: "2027-02-01", To: "2027-02-03", Params: params})
+			plan, err := w.preview(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-03", Params: params})
 			require.NoError(w.t, err)
 			for _, slot := range plan {
 				runs = append(runs, slot.PassedOver == "")

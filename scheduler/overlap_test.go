@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
@@ -100,7 +101,7 @@ func TestACalledRunIsOutsideTheLimit(t *testing.T) {
 func TestHigherPriorityStartsFirstAndBackfillsLast(t *testing.T) {
 	w := setup(t, "10:30")
 	w.define("priority: 2000000000")
-	w.backfill(BackfillRequest{From: "2027-02-01", To: "2027-02-01"})
+	w.backfill(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-01"})
 	for name, priority := range map[string]string{"low": "-2000000000", "usual": "0", "high": "5"} {
 		w.defineAs(name, "priority: "+priority)
 		w.trigger(name, "")

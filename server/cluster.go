@@ -49,7 +49,7 @@ func (s *Server) joinCluster(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	db := s.Service.Store
-	namespace, err := s.engine.NamespaceID(ctx)
+	namespace, err := s.temporal.NamespaceID(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (s *Server) joinCluster(ctx context.Context) error {
 	}
 	if holder != installation {
 		return fmt.Errorf("the Temporal namespace %s is used by a Rota with another database, and the two would take each other's work: "+
-			"use another --temporal-namespace or, if that Rota is gone, terminate its workflow %s", s.engine.Namespace(), workflows.MarkerID)
+			"use another --temporal-namespace or, if that Rota is gone, terminate its workflow %s", s.temporal.Namespace, workflows.MarkerID)
 	}
 	err = db.Update(ctx, func(tx *store.Tx) error {
 		if err := s.refuseOtherTemporal(tx, namespace); err != nil {
@@ -94,7 +94,7 @@ func (s *Server) refuseOtherTemporal(tx *store.Tx, namespace string) error {
 	}
 	return fmt.Errorf("the database's runs are in another Temporal or namespace than %s at %s, and this server could not see them; "+
 		"if that one is gone for good, stop all servers and start one with --adopt-temporal %s, which fails the runs that were running",
-		s.engine.Namespace(), s.config.Temporal.Address, namespace)
+		s.temporal.Namespace, s.config.Temporal.Address, namespace)
 }
 
 // ownWorkerName tells the servers of a cluster apart.

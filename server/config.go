@@ -6,13 +6,12 @@ import (
 	"time"
 
 	"github.com/rota/rota/internal/store/datadir"
-	"github.com/rota/rota/internal/temporal/embedded"
+	"github.com/rota/rota/internal/temporal"
 	"github.com/rota/rota/server/console"
 )
 
 // The defaults of Config.
 const (
-	DefaultListen    = "127.0.0.1:7682"
 	DefaultLostAfter = 25 * time.Second
 	DefaultGrace     = 30 * time.Second
 )
@@ -25,7 +24,7 @@ type Config struct {
 
 	// Database, a PostgreSQL URL, and Temporal together make the server one of a cluster.
 	Database string
-	Temporal embedded.External
+	Temporal temporal.External
 	// TemporalUserText lets that Temporal hold masked reasons, log lines, parameters and outputs, as an embedded one does.
 	TemporalUserText bool
 	// AdoptTemporal is the ID of a namespace that may take the place of the database's own.

@@ -3,7 +3,7 @@ package server
 import (
 	"context"
 
-	"github.com/rota/rota/internal/temporal/embedded"
+	"github.com/rota/rota/internal/temporal/ui"
 	"github.com/rota/rota/server/console"
 	"github.com/rota/rota/workflows"
 )
@@ -12,13 +12,13 @@ func (s *Server) mountConsole(context.Context) error {
 	if s.config.Alone {
 		return nil
 	}
-	ui, err := s.startUI()
+	webUI, err := s.startUI()
 	if err != nil {
 		return err
 	}
 	pages, err := console.New(console.Config{
-		Service: s.Service, OIDC: s.config.OIDC, TemporalUI: ui, Log: s.config.Log,
-		WorkflowsPath: func(dag string) string { return embedded.FilterPath(workflows.DAGKeyword, dag) },
+		Service: s.Service, OIDC: s.config.OIDC, TemporalUI: webUI, Log: s.config.Log,
+		WorkflowsPath: func(dag string) string { return ui.FilterPath(workflows.DAGKeyword, dag) },
 	})
 	if err == nil {
 		s.guarded.Handle("/", pages)

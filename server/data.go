@@ -9,6 +9,7 @@ import (
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/backup"
 	"github.com/rota/rota/internal/store/datadir"
+	"github.com/rota/rota/internal/temporal"
 	"github.com/rota/rota/internal/temporal/embedded"
 	"github.com/rota/rota/server/ops"
 	"github.com/rota/rota/workflows"
@@ -51,17 +52,19 @@ func (s *Server) openStore(ctx context.Context) error {
 	return err
 }
 
-func (s *Server) startEngine(ctx context.Context) (err error) {
-	keywords := workflows.Keywords
+func (s *Server) startTemporal(ctx context.Context) (err error) {
 	if s.inCluster() {
-		s.engine, err = embedded.Connect(ctx, s.config.Temporal, keywords, s.config.Log)
-	} else {
-		s.engine, err = embedded.Start(ctx, embedded.Config{
-			Dir: s.config.Data.Path(datadir.Temporal), Ephemeral: s.config.Alone, Keywords: keywords, Logger: s.config.Log,
-		})
+		if s.temporal, err = temporal.Connect(ctx, s.config.Temporal, workflows.Keywords, s.config.Log); err == nil {
+			s.onStop(s.temporal.Close)
+		}
+		return err
 	}
+	own, err := embedded.Start(ctx, embedded.Config{
+		Dir: s.config.Data.Path(datadir.Temporal), Ephemeral: s.config.Alone, Keywords: workflows.Keywords, Logger: s.config.Log,
+	})
 	if err == nil {
-		s.onStop(s.engine.Stop)
+		s.temporal = own.Connection
+		s.onStop(own.Stop)
 	}
 	return err
 }

@@ -30,7 +30,7 @@ func (s *Server) fault(ctx context.Context) string {
 	if s.Service.Store.Check(ctx) != nil {
 		return "the database does not answer"
 	}
-	if _, err := s.engine.Client().CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
+	if _, err := s.temporal.Client.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
 		return "Temporal does not answer"
 	}
 	return ""

@@ -14,34 +14,34 @@ import (
 
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/internal/temporal/embedded"
 	"github.com/rota/rota/internal/temporal/proxy"
+	"github.com/rota/rota/internal/temporal/ui"
 	"github.com/rota/rota/server/api"
 	"github.com/rota/rota/server/auth"
 )
 
-func (s *Server) openGate(context.Context) (err error) {
+func (s *Server) openProxy(context.Context) (err error) {
 	s.uiToken = auth.NewToken()
-	s.gate, err = proxy.New(proxy.Config{
-		Conn: s.engine.Conn(), Namespace: model.Namespace, Upstream: s.engine.Namespace(),
+	s.proxy, err = proxy.New(proxy.Config{
+		Conn: s.temporal.Conn, Namespace: model.Namespace, Upstream: s.temporal.Namespace,
 		SealKey: s.Service.Vault.Derive("task tokens"), Authorize: s.temporalAccess,
 	})
 	return err
 }
 
-// serve puts the API, the console, the Web UI and the gate to Temporal on the one listener.
+// serve puts the API, the console, the Web UI and the proxy to Temporal on the one listener.
 func (s *Server) serve(context.Context) error {
 	s.guarded.Handle(client.Prefix+"/", api.New(s.Service, s.config.Version, s.config.Log))
 	s.open.HandleFunc("GET /healthz", s.health)
 	s.open.Handle("/", guard(s.guarded, s.ownHosts()))
 	s.serveHTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if proxy.IsGRPC(r) {
-			s.gate.ServeHTTP(w, r)
+			s.proxy.ServeHTTP(w, r)
 		} else {
 			s.open.ServeHTTP(w, r)
 		}
 	}))
-	s.onStop(s.gate.Stop)
+	s.onStop(s.proxy.Stop)
 	return nil
 }
 
@@ -69,20 +69,20 @@ func (s *Server) serveHTTP(handler http.Handler) {
 	})
 }
 
-// startUI gives the Web UI a loopback port of the gate to itself, since the main one may have TLS.
+// startUI gives the Web UI a loopback port of the proxy to itself, since the main one may have TLS.
 func (s *Server) startUI() (http.Handler, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	s.onStop(func() { _ = listener.Close() })
-	go func() { _ = s.gate.Serve(listener) }()
-	ui, err := embedded.StartUI(embedded.UIConfig{TemporalAddr: listener.Addr().String(), Logger: s.config.Log})
+	go func() { _ = s.proxy.Serve(listener) }()
+	webUI, err := ui.Start(ui.Config{TemporalAddr: listener.Addr().String(), Logger: s.config.Log})
 	if err != nil {
 		return nil, err
 	}
-	s.onStop(ui.Stop)
-	return ui.Handler(s.uiToken), nil
+	s.onStop(webUI.Stop)
+	return webUI.Handler(s.uiToken), nil
 }
 
 func (s *Server) temporalAccess(ctx context.Context, token string) (proxy.Access, error) {

@@ -21,7 +21,7 @@ import (
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/internal/store/retention"
-	"github.com/rota/rota/internal/temporal/embedded"
+	"github.com/rota/rota/internal/temporal"
 	"github.com/rota/rota/internal/temporal/proxy"
 	"github.com/rota/rota/internal/worker"
 	"github.com/rota/rota/scheduler"
@@ -44,13 +44,13 @@ type Server struct {
 	FirstStart bool
 
 	listener  net.Listener
-	engine    *embedded.Engine
+	temporal  *temporal.Connection
 	workflows workflows.Client
 	worker    *worker.Worker
 	folder    *folder.Folder
 
-	gate    *proxy.Gate
-	uiToken string // The Web UI's way through the gate. It never leaves the process.
+	proxy   *proxy.Proxy
+	uiToken string // The Web UI's way through the proxy. It never leaves the process.
 	// Requests to guarded are checked for their host and origin first. Both check credentials themselves.
 	open, guarded *http.ServeMux
 
@@ -66,9 +66,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{config: config, open: http.NewServeMux(), guarded: http.NewServeMux()}
 	// What is most likely to be wrong comes first, and what makes runs last.
 	for _, step := range []func(context.Context) error{
-		s.lockData, s.refuseSplit, s.listen, s.copyBeforeUpgrade, s.openStore, s.startEngine, s.wire,
+		s.lockData, s.refuseSplit, s.listen, s.copyBeforeUpgrade, s.openStore, s.startTemporal, s.wire,
 		s.joinCluster, s.readFolder, s.holdAfterRestore, s.startWorkers,
-		s.openGate, s.mountConsole, s.startExecutors, s.startAlerts, s.mountMetrics, s.mountProfiles, s.serve, s.startLoops,
+		s.openProxy, s.mountConsole, s.startExecutors, s.startAlerts, s.mountMetrics, s.mountProfiles, s.serve, s.startLoops,
 	} {
 		if err := step(ctx); err != nil {
 			s.unwind()
@@ -121,7 +121,7 @@ func (s *Server) background(loops ...func(context.Context)) {
 
 func (s *Server) wire(context.Context) error {
 	service, log := s.Service, s.config.Log
-	s.workflows = workflows.Client{Temporal: s.engine.Client(), Namespace: s.engine.Namespace()}
+	s.workflows = workflows.Client{Temporal: s.temporal.Client, Namespace: s.temporal.Namespace}
 	service.Catalog, service.Throttle = catalog.New(), auth.NewThrottle()
 	service.Scheduler = scheduler.New(service.Store, service.Catalog, log)
 	service.Placer = placement.New(placement.Config{
@@ -171,7 +171,7 @@ func (s *Server) startWorkers(ctx context.Context) error {
 	}
 	own := worker.Config{
 		Group: dag.LocalGroup, Name: name, Capacity: s.config.Capacity, Dir: dir, Handlers: builtin.Handlers,
-		Link: s.Service.Runs, Temporal: s.engine.Client(), Log: s.config.Log,
+		Link: s.Service.Runs, Temporal: s.temporal.Client, Log: s.config.Log,
 	}
 	// A server that is alone can share the workflows' queue with its worker, which is quicker.
 	var workflowWorker sdk.Worker

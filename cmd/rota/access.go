@@ -13,9 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/api"
-	"github.com/rota/rota/server/ops"
 )
 
 func parent(use, short string, children ...*cobra.Command) *cobra.Command {
@@ -40,7 +39,7 @@ func readHidden(prompt string) (string, error) {
 		value, err = term.ReadPassword(int(os.Stdin.Fd()))
 		fmt.Fprintln(os.Stderr)
 	} else {
-		value, err = io.ReadAll(io.LimitReader(os.Stdin, 2*ops.MaxSecret))
+		value, err = io.ReadAll(io.LimitReader(os.Stdin, 2*protocol.MaxSecret))
 	}
 	if err == nil && !utf8.Valid(value) {
 		err = fmt.Errorf("the value is not UTF-8 text; encode it, say with base64")
@@ -56,7 +55,7 @@ func groupsOrAll(groups model.Names) string {
 }
 
 func secretCommand() *cobra.Command {
-	var request ops.SecretRequest
+	var request protocol.SecretRequest
 	set := &cobra.Command{
 		Use: "set NAME", Short: "Set a secret to what is on standard input",
 		Args: oneArgument("the value goes on standard input, to keep it out of the shell's history"),
@@ -78,19 +77,19 @@ func secretCommand() *cobra.Command {
 	return parent("secret", "Set, list and delete secrets; none can be read back", set, list, removeCommand("secret", "Delete a secret"))
 }
 
-func grantFlags(command *cobra.Command, grant *ops.Grant, roles string) {
+func grantFlags(command *cobra.Command, grant *protocol.Grant, roles string) {
 	command.Flags().StringVar((*string)(&grant.Role), "role", "", roles)
 	command.Flags().StringSliceVar(&grant.Groups, "group", nil, "the groups to limit it to")
 	_ = command.MarkFlagRequired("role") // The flag exists.
 }
 
 func tokenCommand() *cobra.Command {
-	var request api.NewToken
+	var request protocol.NewToken
 	create := &cobra.Command{Use: "create NAME --role R", Short: "Create a token, and print it this once", Args: cobra.ExactArgs(1)}
 	grantFlags(create, &request.Grant, "viewer, operator, editor, admin or worker")
 	withServer(create, nil, func(ctx context.Context, server *client.Client, args []string) error {
 		request.Name = args[0]
-		value, err := client.Post[api.TokenValue](ctx, server, "/tokens", request)
+		value, err := client.Post[protocol.TokenValue](ctx, server, "/tokens", request)
 		return confirm(err, "%s", value.Token)
 	})
 	list := listCommand("list", "List tokens", "/tokens", func(tokens []model.Token) {
@@ -106,7 +105,7 @@ func tokenCommand() *cobra.Command {
 func uiCommand() *cobra.Command {
 	command := &cobra.Command{Use: "ui", Short: "Print a link that signs one browser in", Args: cobra.NoArgs}
 	return withServer(command, nil, func(ctx context.Context, server *client.Client, _ []string) error {
-		link, err := client.Post[api.Link](ctx, server, "/me/links", nil)
+		link, err := client.Post[protocol.Link](ctx, server, "/me/links", nil)
 		return confirm(err, "%s", link.URL)
 	})
 }

@@ -12,15 +12,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/scheduler"
-	"github.com/rota/rota/server/ops"
 )
 
 func isBackfill(id string) bool { return strings.HasPrefix(id, "backfill:") }
 
 func backfillCommand() *cobra.Command {
-	var request scheduler.BackfillRequest
+	var request protocol.BackfillRequest
 	command := &cobra.Command{
 		Use:   "backfill DAG --from DATE --to DATE",
 		Short: "Run the slots of past dates, and print the backfill's ID",
@@ -41,7 +40,7 @@ func backfillCommand() *cobra.Command {
 		if request.Params, err = parseParams(*params); err != nil {
 			return err
 		}
-		started, err := client.Post[ops.BackfillStarted](ctx, api, client.Path("dags", args[0], "backfills")+fmt.Sprint("?dry_run=", *dryRun), request)
+		started, err := client.Post[protocol.BackfillStarted](ctx, api, client.Path("dags", args[0], "backfills")+fmt.Sprint("?dry_run=", *dryRun), request)
 		if err != nil {
 			return err
 		}
@@ -52,7 +51,7 @@ func backfillCommand() *cobra.Command {
 	})
 }
 
-func printPlan(started ops.BackfillStarted, dryRun bool) {
+func printPlan(started protocol.BackfillStarted, dryRun bool) {
 	if dryRun {
 		rows := newTable("DATE", "SLOT", "")
 		for _, slot := range started.Slots {
@@ -75,8 +74,8 @@ func printPlan(started ops.BackfillStarted, dryRun bool) {
 
 func awaitBackfill(ctx context.Context, api *client.Client, id string) error {
 	for shown := ""; ; time.Sleep(250 * time.Millisecond) {
-		view, err := patiently(ctx, func() (ops.BackfillView, error) {
-			return client.Get[ops.BackfillView](ctx, api, client.Path("backfills", id), nil)
+		view, err := patiently(ctx, func() (protocol.BackfillView, error) {
+			return client.Get[protocol.BackfillView](ctx, api, client.Path("backfills", id), nil)
 		})
 		if err != nil {
 			return err
@@ -100,7 +99,7 @@ func awaitBackfill(ctx context.Context, api *client.Client, id string) error {
 	}
 }
 
-func progressBar(view ops.BackfillView) (line string, ended, total int) {
+func progressBar(view protocol.BackfillView) (line string, ended, total int) {
 	var counts []string
 	for _, state := range slices.Sorted(maps.Keys(view.States)) {
 		n := view.States[state]

@@ -11,10 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/internal/store/datadir"
-	"github.com/rota/rota/server"
-	"github.com/rota/rota/server/ops"
 )
 
 // connection is the flags that say which server to call, and as whom.
@@ -35,7 +34,7 @@ func (c *connection) addFlags(command *cobra.Command) {
 func (c *connection) findServer() (address string, isLocal bool, err error) {
 	local, err := datadir.Dir(c.data).Read(datadir.URL)
 	if c.server == "" {
-		return cmp.Or(local, "http://"+server.DefaultListen), local != "", err
+		return cmp.Or(local, "http://"+protocol.DefaultAddress), local != "", err
 	}
 	plain := strings.NewReplacer("http://", "", "localhost:", "127.0.0.1:", "/", "")
 	return c.server, local != "" && plain.Replace(c.server) == plain.Replace(local), nil
@@ -99,7 +98,7 @@ func dagNames(ctx context.Context, api *client.Client) (names []string, err erro
 }
 
 func runIDs(ctx context.Context, api *client.Client) (ids []string, err error) {
-	runs, err := client.Get[[]ops.RunBrief](ctx, api, "/runs", nil)
+	runs, err := client.Get[[]protocol.RunBrief](ctx, api, "/runs", nil)
 	for _, run := range runs {
 		ids = append(ids, run.ID+"\t"+string(run.State))
 	}

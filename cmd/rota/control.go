@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/internal/runs"
-	"github.com/rota/rota/server/api"
 )
 
 func cancelCommand() *cobra.Command {
@@ -42,7 +41,7 @@ func confirm(err error, format string, args ...any) error {
 }
 
 func retryCommand() *cobra.Command {
-	var request runs.RetryRequest
+	var request protocol.RetryRequest
 	command := &cobra.Command{
 		Use: "retry RUN", Short: "Run again the steps, shards and items that did not succeed, and what follows them", Args: cobra.ExactArgs(1),
 	}
@@ -71,7 +70,7 @@ func reopen(ctx context.Context, server *client.Client, path string, request any
 }
 
 func markDoneCommand() *cobra.Command {
-	var request api.Justification
+	var request protocol.Justification
 	command := &cobra.Command{
 		Use: "mark-done RUN STEP --reason TEXT", Short: "Count a failed step as done, and run what follows it", Args: cobra.ExactArgs(2),
 	}
@@ -99,7 +98,7 @@ func runActionCommand(action, short, result string) *cobra.Command {
 }
 
 func approveCommand() *cobra.Command {
-	var answer runs.Answer
+	var answer protocol.Answer
 	command := &cobra.Command{Use: "approve RUN STEP", Short: "Answer a step that waits for approval", Args: cobra.ExactArgs(2)}
 	command.Flags().StringVar(&answer.Comment, "comment", "", "a remark, for the record and for later steps")
 	command.Flags().BoolVar(&answer.Reject, "reject", false, "say no, which fails the step")
@@ -112,6 +111,6 @@ func approveCommand() *cobra.Command {
 	})
 }
 
-func approve(ctx context.Context, server *client.Client, id, step string, answer runs.Answer) error {
+func approve(ctx context.Context, server *client.Client, id, step string, answer protocol.Answer) error {
 	return server.Do(ctx, http.MethodPost, client.Path("runs", id, "steps", step, "approve"), answer, nil)
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 func dagsCommand() *cobra.Command {
-	var filter ops.DAGFilter
+	var filter protocol.DAGFilter
 	command := &cobra.Command{Use: "dags", Short: "List DAGs", Args: cobra.NoArgs}
 	flags := command.Flags()
 	flags.StringVar(&filter.Search, "search", "", "only those with this text in their name or description")
@@ -24,7 +24,7 @@ func dagsCommand() *cobra.Command {
 	flags.StringVar(&filter.State, "state", "", "only those that are active, paused or failing")
 	asJSON := jsonFlag(command)
 	return withServer(command, nil, func(ctx context.Context, api *client.Client, _ []string) error {
-		dags, err := client.Get[[]ops.DAGSummary](ctx, api, "/dags",
+		dags, err := client.Get[[]protocol.DAGSummary](ctx, api, "/dags",
 			query("search", filter.Search, "tag", filter.Tag, "owner", filter.Owner, "group", filter.Group, "state", filter.State))
 		if err != nil {
 			return err
@@ -40,7 +40,7 @@ func dagsCommand() *cobra.Command {
 	})
 }
 
-func printDAGs(dags []ops.DAGSummary) {
+func printDAGs(dags []protocol.DAGSummary) {
 	rows := newTable("DAG", "VERSION", "SCHEDULE", "NEXT RUN", "LAST RUN", "OWNER")
 	for _, d := range dags {
 		next, last := clock(d.NextRun), "-"
@@ -63,7 +63,7 @@ func printDAGs(dags []ops.DAGSummary) {
 
 // A switchRequest pauses or resumes DAGs.
 type switchRequest struct {
-	ops.Selection
+	protocol.Selection
 	At time.Time `json:"at,omitzero"`
 }
 

@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 func applyCommand() *cobra.Command {
-	var request ops.ApplyRequest
+	var request protocol.ApplyRequest
 	command := &cobra.Command{
 		Use: "apply PATH...", Short: "Add or change definitions: all of them, or none", Args: cobra.MinimumNArgs(1),
 		Long: "Adds or changes definitions: all of them, or none. A folder is a source: its git remote and its path in the repository,\n" +
@@ -52,15 +52,15 @@ func applyCommand() *cobra.Command {
 	})
 }
 
-func apply(ctx context.Context, api *client.Client, request ops.ApplyRequest, files []localFile) (ops.Applied, error) {
+func apply(ctx context.Context, api *client.Client, request protocol.ApplyRequest, files []localFile) (protocol.Applied, error) {
 	for _, file := range files {
 		sent, err := file.forServer()
 		if err != nil {
-			return ops.Applied{}, err
+			return protocol.Applied{}, err
 		}
 		request.Files = append(request.Files, sent)
 	}
-	applied, err := client.Post[ops.Applied](ctx, api, "/definitions", request)
+	applied, err := client.Post[protocol.Applied](ctx, api, "/definitions", request)
 	if err != nil {
 		return applied, err
 	}
@@ -68,17 +68,17 @@ func apply(ctx context.Context, api *client.Client, request ops.ApplyRequest, fi
 }
 
 // printEdits shows the text of a new file only in a dry run, where seeing it is the point.
-func printEdits(edits []ops.Edit, dryRun bool) {
+func printEdits(edits []protocol.Edit, dryRun bool) {
 	for _, edit := range edits {
 		action := edit.Action
-		if dryRun && action != ops.Unchanged {
+		if dryRun && action != protocol.Unchanged {
 			action = "would be " + action
 		}
 		fmt.Printf("%s %s %s (version %d)\n", edit.Kind, edit.Name, action, edit.Version)
 		if edit.TakenFrom != "" {
 			say("%s came from another source, %s, and this file takes its place.", edit.Name, oneLine(edit.TakenFrom))
 		}
-		if edit.Action == ops.Changed || dryRun {
+		if edit.Action == protocol.Changed || dryRun {
 			printDiff(edit.Diff)
 		}
 	}
@@ -140,13 +140,13 @@ func versionsCommand() *cobra.Command {
 	return withServer(command, dagNames, func(ctx context.Context, api *client.Client, args []string) error {
 		path := client.Path("definitions", *kind, args[0], "versions")
 		if len(args) == 1 {
-			revisions, err := client.Get[[]ops.Revision](ctx, api, path, nil)
+			revisions, err := client.Get[[]protocol.Revision](ctx, api, path, nil)
 			if err != nil {
 				return err
 			}
 			return present(*asJSON, revisions, func() { printRevisions(revisions) })
 		}
-		revision, err := client.Get[ops.Revision](ctx, api, path+client.Path(args[1]), nil)
+		revision, err := client.Get[protocol.Revision](ctx, api, path+client.Path(args[1]), nil)
 		if err != nil {
 			return err
 		}
@@ -160,7 +160,7 @@ func versionsCommand() *cobra.Command {
 	})
 }
 
-func printRevisions(revisions []ops.Revision) {
+func printRevisions(revisions []protocol.Revision) {
 	rows := newTable("VERSION", "SAVED", "BY", "FILE")
 	for _, revision := range revisions {
 		rows.add(fmt.Sprint(revision.Version), clock(revision.CreatedAt), revision.Author, oneLine(revision.File))
@@ -172,7 +172,7 @@ func rollbackCommand() *cobra.Command {
 	command := &cobra.Command{Use: "rollback NAME VERSION", Short: "Make an earlier version of a definition the newest", Args: cobra.ExactArgs(2)}
 	kind := kindFlag(command)
 	return withServer(command, dagNames, func(ctx context.Context, api *client.Client, args []string) error {
-		applied, err := client.Post[ops.Applied](ctx, api, client.Path("definitions", *kind, args[0], "versions", args[1], "restore"), nil)
+		applied, err := client.Post[protocol.Applied](ctx, api, client.Path("definitions", *kind, args[0], "versions", args[1], "restore"), nil)
 		printEdits(applied.Edits, false)
 		if err != nil {
 			return err

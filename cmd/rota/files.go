@@ -15,7 +15,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
+	"github.com/rota/rota/internal/validate"
 )
 
 // A localFile is a definition on this machine's disk.
@@ -26,13 +27,13 @@ type localFile struct {
 }
 
 // forServer gives the file an absolute path, which is where its scripts will start.
-func (f localFile) forServer() (ops.File, error) {
+func (f localFile) forServer() (protocol.File, error) {
 	path, err := filepath.Abs(f.File)
 	if err != nil {
-		return ops.File{}, err
+		return protocol.File{}, err
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.source) // JSON carries only UTF-8.
-	return ops.File{Path: path, Source: string(text), From: f.from}, err
+	return protocol.File{Path: path, Source: string(text), From: f.from}, err
 }
 
 // readFiles parses the files named, and those in the folders named.
@@ -52,7 +53,7 @@ func readFiles(paths ...string) (files []localFile, faults dag.Faults, err error
 			faults = append(faults, dag.Fault{File: path, Line: 1, Column: 1, Message: err.Error()})
 			continue
 		}
-		definition, own := ops.Parse(path, source)
+		definition, own := validate.Parse(path, source)
 		if faults = append(faults, own...); definition != nil {
 			files = append(files, localFile{Definition: definition, source: source})
 		}
@@ -106,7 +107,7 @@ func checkLocally(files []localFile) dag.Faults {
 	for i, file := range files {
 		definitions[i] = file.Definition
 	}
-	return ops.CheckTogether(definitions, (&neighbours{of: files}).lookup, time.Now())
+	return validate.Together(definitions, (&neighbours{of: files}).lookup, time.Now())
 }
 
 // reportFaults prints faults, with paths as short as they can be from here.

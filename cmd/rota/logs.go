@@ -8,15 +8,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 // serverPatience is how long a command that waits puts up with a server that is away.
 const serverPatience = 5 * time.Minute
 
 func logsCommand() *cobra.Command {
-	var filter ops.LogFilter
+	var filter protocol.LogFilter
 	command := &cobra.Command{
 		Use:   "logs RUN [STEP]",
 		Short: "Print what a run's steps wrote",
@@ -42,7 +42,7 @@ func logsCommand() *cobra.Command {
 			_, err = follow(ctx, api, args[0], filter, printer.print)
 			return err
 		}
-		for page := (ops.LogPage{More: true}); page.More && err == nil; printer.print(page.Entries) {
+		for page := (protocol.LogPage{More: true}); page.More && err == nil; printer.print(page.Entries) {
 			page, err = readLog(ctx, api, args[0], &filter)
 		}
 		return err
@@ -50,8 +50,8 @@ func logsCommand() *cobra.Command {
 }
 
 // readLog reads the next page, and moves the filter past it.
-func readLog(ctx context.Context, api *client.Client, id string, filter *ops.LogFilter) (ops.LogPage, error) {
-	page, err := client.Get[ops.LogPage](ctx, api, client.Path("runs", id, "log"), query(
+func readLog(ctx context.Context, api *client.Client, id string, filter *protocol.LogFilter) (protocol.LogPage, error) {
+	page, err := client.Get[protocol.LogPage](ctx, api, client.Path("runs", id, "log"), query(
 		"step", filter.Step, "part", fmt.Sprint(filter.Part), "attempt", fmt.Sprint(filter.Attempt),
 		"after", fmt.Sprint(filter.After), "wait", fmt.Sprint(filter.Wait)))
 	if len(page.Entries) > 0 {
@@ -61,10 +61,10 @@ func readLog(ctx context.Context, api *client.Client, id string, filter *ops.Log
 }
 
 // follow hands a run's log over as it grows, and returns the run once it has ended.
-func follow(ctx context.Context, api *client.Client, id string, filter ops.LogFilter, each func([]model.Entry)) (model.Run, error) {
+func follow(ctx context.Context, api *client.Client, id string, filter protocol.LogFilter, each func([]model.Entry)) (model.Run, error) {
 	filter.Wait = true
 	for {
-		page, err := patiently(ctx, func() (ops.LogPage, error) { return readLog(ctx, api, id, &filter) })
+		page, err := patiently(ctx, func() (protocol.LogPage, error) { return readLog(ctx, api, id, &filter) })
 		if err != nil {
 			return model.Run{}, err
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 func reportCommands() []*cobra.Command {
@@ -67,7 +67,7 @@ func report[Reply any](use, short string, forPeople func(Reply), addFlags func(*
 	})
 }
 
-func printOverview(view ops.Overview) {
+func printOverview(view protocol.Overview) {
 	ready := 0
 	for _, worker := range view.Workers {
 		if worker.Health == model.HealthReady {
@@ -76,7 +76,7 @@ func printOverview(view ops.Overview) {
 	}
 	fmt.Printf("%d running, %d queued; %d of %d workers ready\n\n", view.Running, view.Queued, ready, len(view.Workers))
 	rows := newTable("", "RUN", "STATE", "SINCE", "REASON")
-	add := func(what string, concerns []ops.Concern) {
+	add := func(what string, concerns []protocol.Concern) {
 		for _, c := range concerns {
 			rows.add(what, c.Run, paintState(c.State), clock(c.Since), oneLine(c.Reason))
 		}
@@ -93,15 +93,15 @@ func printOverview(view ops.Overview) {
 	next.printOr("Nothing is scheduled.")
 }
 
-func printOutcomes(periods []ops.Period) {
+func printOutcomes(periods []protocol.Period) {
 	headings := []string{"FROM"}
-	for _, state := range ops.EndStates {
+	for _, state := range protocol.EndStates {
 		headings = append(headings, strings.ToUpper(string(state)))
 	}
 	rows := newTable(headings...)
 	for _, period := range periods {
 		cells := []string{model.Stamp(period.From)}
-		for _, state := range ops.EndStates {
+		for _, state := range protocol.EndStates {
 			cells = append(cells, fmt.Sprint(period.States[state]))
 		}
 		rows.add(cells...)
@@ -109,7 +109,7 @@ func printOutcomes(periods []ops.Period) {
 	rows.print()
 }
 
-func printShape(shape ops.Shape) {
+func printShape(shape protocol.Shape) {
 	rows := newTable("STEP", "DOES", "NEEDS")
 	for _, step := range shape.Steps {
 		rows.add(step.Name, strings.TrimSpace(string(step.Kind)+" "+step.Target), orDash(strings.Join(step.Needs, ", ")))
@@ -117,7 +117,7 @@ func printShape(shape ops.Shape) {
 	rows.print()
 }
 
-func printChain(chain ops.Chain) {
+func printChain(chain protocol.Chain) {
 	rows := newTable("FROM", "HOW", "TO")
 	for _, link := range chain.Links {
 		rows.add(link.From, link.How, link.To)
@@ -137,7 +137,7 @@ func printUpcoming(times []time.Time) {
 	}
 }
 
-func printGrid(grid ops.Grid) {
+func printGrid(grid protocol.Grid) {
 	rows := newTable(append([]string{"RUN", "DATE", "STATE"}, grid.Steps...)...)
 	for _, run := range grid.Runs {
 		cells := []string{run.ID, run.Date, paintState(run.State)}
@@ -152,7 +152,7 @@ func printGrid(grid ops.Grid) {
 	}
 }
 
-func printDurations(timings []ops.Timing) {
+func printDurations(timings []protocol.Timing) {
 	rows := newTable("RUN", "STATE", "SCHEDULED", "TOOK")
 	for _, t := range timings {
 		rows.add(t.ID, paintState(t.State), clock(t.ScheduledAt), model.Span(time.Duration(t.Seconds*float64(time.Second))))

@@ -16,11 +16,12 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/internal/store/datadir"
+	"github.com/rota/rota/internal/validate"
 	"github.com/rota/rota/internal/worker/proc"
 	"github.com/rota/rota/server"
-	"github.com/rota/rota/server/ops"
 )
 
 func runCommand() *cobra.Command {
@@ -76,11 +77,11 @@ func withDependencies(path string) ([]localFile, error) {
 	for i, file := range files {
 		definitions[i] = file.Definition
 	}
-	return files, reportFaults(dag.CheckSet(definitions, ops.StandIn))
+	return files, reportFaults(dag.CheckSet(definitions, validate.StandIn))
 }
 
 // runAlone does what a server would, with one that is thrown away afterwards.
-func runAlone(ctx context.Context, files []localFile, request ops.TriggerRequest) error {
+func runAlone(ctx context.Context, files []localFile, request protocol.TriggerRequest) error {
 	interrupts := make(chan os.Signal, 2)
 	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A reader that goes away, such as head, must not end the run.
@@ -109,7 +110,7 @@ func runAlone(ctx context.Context, files []localFile, request ops.TriggerRequest
 	if err != nil {
 		return err
 	}
-	if _, err := apply(ctx, api, ops.ApplyRequest{}, files); err != nil {
+	if _, err := apply(ctx, api, protocol.ApplyRequest{}, files); err != nil {
 		return err
 	}
 	if err := setSecrets(ctx, api, files); err != nil {
@@ -142,7 +143,7 @@ func setSecrets(ctx context.Context, api *client.Client, files []localFile) erro
 		if value == "" { // The step that needs it says so, if it runs.
 			continue
 		}
-		if err := api.Do(ctx, http.MethodPut, client.Path("secrets", name), ops.SecretRequest{Value: value}, nil); err != nil {
+		if err := api.Do(ctx, http.MethodPut, client.Path("secrets", name), protocol.SecretRequest{Value: value}, nil); err != nil {
 			return fmt.Errorf("%s: %w", model.SecretVariable(name), err)
 		}
 	}

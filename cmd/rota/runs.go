@@ -9,8 +9,8 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 func runsCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func runsCommand() *cobra.Command {
 			filter.Set(name, at.Format(time.RFC3339Nano))
 		}
 		runs := []model.Run{}
-		for size := ops.MaxRuns; *limit <= 0 || len(runs) < *limit; filter.Set("before", runs[len(runs)-1].ID) {
+		for size := protocol.MaxRuns; *limit <= 0 || len(runs) < *limit; filter.Set("before", runs[len(runs)-1].ID) {
 			if *limit > 0 {
 				size = min(size, *limit-len(runs))
 			}

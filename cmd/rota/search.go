@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 func searchCommand() *cobra.Command {
@@ -32,9 +32,9 @@ func searchCommand() *cobra.Command {
 			}
 			filter.Set(name, at.Format(time.RFC3339Nano))
 		}
-		matches := []ops.LogMatch{}
+		matches := []protocol.LogMatch{}
 		for more := true; more; {
-			found, err := client.Get[ops.LogMatches](ctx, api, "/logs", filter)
+			found, err := client.Get[protocol.LogMatches](ctx, api, "/logs", filter)
 			if err != nil {
 				return err
 			}

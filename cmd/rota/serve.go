@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store/datadir"
 	"github.com/rota/rota/internal/store/retention"
 	"github.com/rota/rota/internal/worker"
@@ -34,7 +35,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar((*string)(&config.Data), "data", string(datadir.Default()), "the folder for the server's own data")
 	addClusterFlags(flags, &config)
 	flags.Var(&keep, "retention", "how long runs and logs are kept; 0 is for ever")
-	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "the address to listen on")
+	flags.StringVar(&config.Listen, "listen", protocol.DefaultAddress, "the address to listen on")
 	flags.StringVar(&config.URL, "url", "", "where people reach the server, for links")
 	flags.StringSliceVar(&config.Hosts, "host", nil, "another name by which the server is reached")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "a certificate file, in PEM")

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 // partsListed is how many shards or items of a step `show` lists with the whole run.
@@ -25,7 +25,7 @@ func showCommand() *cobra.Command {
 	asJSON := jsonFlag(command)
 	return withServer(command, runIDs, func(ctx context.Context, api *client.Client, args []string) error {
 		if isBackfill(args[0]) {
-			view, err := client.Get[ops.BackfillView](ctx, api, client.Path("backfills", args[0]), nil)
+			view, err := client.Get[protocol.BackfillView](ctx, api, client.Path("backfills", args[0]), nil)
 			if err != nil {
 				return err
 			}
@@ -35,7 +35,7 @@ func showCommand() *cobra.Command {
 		if len(args) == 2 {
 			return showParts(ctx, api, args[0], args[1], *asJSON)
 		}
-		view, err := client.Get[ops.RunView](ctx, api, client.Path("runs", args[0]), nil)
+		view, err := client.Get[protocol.RunView](ctx, api, client.Path("runs", args[0]), nil)
 		if err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func showCommand() *cobra.Command {
 	})
 }
 
-func printFacts(view ops.RunView) {
+func printFacts(view protocol.RunView) {
 	var rows table
 	add := func(name, value string) {
 		if value != "" && value != "-" {
@@ -86,7 +86,7 @@ func brief(text string) string { return runewidth.Truncate(oneLine(text), 100, "
 
 func newStepTable() *table { return newTable("STEP", "STATE", "ATTEMPTS", "WORKER", "TOOK", "") }
 
-func printSteps(steps []ops.StepView, mostParts int) {
+func printSteps(steps []protocol.StepView, mostParts int) {
 	if len(steps) == 0 {
 		return
 	}
@@ -105,7 +105,7 @@ func printSteps(steps []ops.StepView, mostParts int) {
 	rows.print()
 }
 
-func addPart(rows *table, step string, part ops.PartView) {
+func addPart(rows *table, step string, part protocol.PartView) {
 	attempts, worker := lastAttempt(part.Attempts)
 	var last model.Attempt
 	if len(part.Attempts) > 0 {
@@ -126,7 +126,7 @@ func remark(pieces ...string) string {
 	return oneLine(strings.Join(slices.DeleteFunc(pieces, func(piece string) bool { return piece == "" }), "; "))
 }
 
-func printStepOutputs(steps []ops.StepView) {
+func printStepOutputs(steps []protocol.StepView) {
 	rows := newTable("OUTPUT", "")
 	for _, step := range steps {
 		for _, name := range slices.Sorted(maps.Keys(step.Outputs)) {
@@ -141,9 +141,9 @@ func printStepOutputs(steps []ops.StepView) {
 
 func showParts(ctx context.Context, api *client.Client, id, step string, asJSON bool) error {
 	const size = 1000
-	parts := []ops.PartView{}
+	parts := []protocol.PartView{}
 	for {
-		page, err := client.Get[[]ops.PartView](ctx, api, client.Path("runs", id, "steps", step, "parts"), query("from", fmt.Sprint(len(parts)), "limit", fmt.Sprint(size)))
+		page, err := client.Get[[]protocol.PartView](ctx, api, client.Path("runs", id, "steps", step, "parts"), query("from", fmt.Sprint(len(parts)), "limit", fmt.Sprint(size)))
 		if err != nil {
 			return err
 		}

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/rota/rota/cmd/rota/internal/source"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // addSources says where each file comes from, and which sources the request holds whole: the folders among paths.
-func addSources(ctx context.Context, request *ops.ApplyRequest, files []localFile, paths []string, name string) (err error) {
+func addSources(ctx context.Context, request *protocol.ApplyRequest, files []localFile, paths []string, name string) (err error) {
 	folders := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		info, err := os.Stat(path)
 		return err != nil || !info.IsDir()

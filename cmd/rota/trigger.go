@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 func paramFlag(command *cobra.Command) *[]string {
@@ -29,9 +29,9 @@ func addTriggerFlags(command *cobra.Command) triggerFlags {
 	return triggerFlags{paramFlag(command), command.Flags().String("date", "", "run for this day's first slot, as 2027-01-31")}
 }
 
-func (f triggerFlags) request() (ops.TriggerRequest, error) {
+func (f triggerFlags) request() (protocol.TriggerRequest, error) {
 	params, err := parseParams(*f.params)
-	return ops.TriggerRequest{Params: params, Date: *f.date}, err
+	return protocol.TriggerRequest{Params: params, Date: *f.date}, err
 }
 
 func waitFlag(command *cobra.Command) *bool {
@@ -90,7 +90,7 @@ func eventCommand() *cobra.Command {
 	return withServer(command, nil, func(ctx context.Context, api *client.Client, args []string) (err error) {
 		data := []byte(*payload)
 		if *payload == "-" {
-			if data, err = io.ReadAll(io.LimitReader(os.Stdin, ops.MaxPayload+1)); err != nil {
+			if data, err = io.ReadAll(io.LimitReader(os.Stdin, protocol.MaxPayload+1)); err != nil {
 				return err
 			}
 		}
@@ -99,7 +99,7 @@ func eventCommand() *cobra.Command {
 			return err
 		}
 		defer func() { _ = response.Body.Close() }()
-		var published ops.Published
+		var published protocol.Published
 		if err := json.NewDecoder(response.Body).Decode(&published); err != nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func eventCommand() *cobra.Command {
 	})
 }
 
-func printPublished(published ops.Published) {
+func printPublished(published protocol.Published) {
 	for _, run := range published.Runs {
 		fmt.Println(run.ID)
 		if run.State.Ended() && !published.Repeated {

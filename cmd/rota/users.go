@@ -8,9 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/api"
-	"github.com/rota/rota/server/ops"
 )
 
 const userRoles = "viewer, operator, editor or admin"
@@ -28,7 +27,7 @@ func userCommand() *cobra.Command {
 }
 
 func createUserCommand() *cobra.Command {
-	var request api.NewUser
+	var request protocol.NewUser
 	command := &cobra.Command{Use: "create NAME --role R", Short: "Add a user, with the password on standard input", Args: cobra.ExactArgs(1)}
 	grantFlags(command, &request.Grant, userRoles)
 	byOIDC := command.Flags().Bool("oidc", false, "set no password: the user signs in by OIDC, and NAME is an email address")
@@ -46,7 +45,7 @@ func createUserCommand() *cobra.Command {
 }
 
 func grantCommand() *cobra.Command {
-	var grant ops.Grant
+	var grant protocol.Grant
 	command := &cobra.Command{Use: "grant NAME --role R", Short: "Replace a user's role and groups", Args: cobra.ExactArgs(1)}
 	grantFlags(command, &grant, userRoles)
 	return withServer(command, nil, func(ctx context.Context, server *client.Client, args []string) error {
@@ -61,7 +60,7 @@ func passwordCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = server.Do(ctx, http.MethodPut, client.Path("users", args[0], "password"), ops.PasswordRequest{Password: password}, nil)
+		err = server.Do(ctx, http.MethodPut, client.Path("users", args[0], "password"), protocol.PasswordRequest{Password: password}, nil)
 		return confirm(err, "password of %s set", args[0])
 	})
 }

@@ -16,9 +16,8 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/internal/runs"
-	"github.com/rota/rota/server/ops"
 )
 
 // summaryRows is the most steps that the summary lists. Of more, it lists those that went wrong.
@@ -68,7 +67,7 @@ func (w *watcher) watch(ctx context.Context, run model.Run, interrupts <-chan os
 	} else if err != nil {
 		return err
 	}
-	view, err := client.Get[ops.RunView](ctx, w.api, client.Path("runs", run.ID), nil)
+	view, err := client.Get[protocol.RunView](ctx, w.api, client.Path("runs", run.ID), nil)
 	if err != nil {
 		return err
 	}
@@ -98,12 +97,12 @@ func (w *watcher) add(ctx context.Context, id, name, prefix string) {
 	defer w.mu.Unlock()
 	if !w.following[id] {
 		w.following[id] = true
-		filter := ops.LogFilter{Part: model.Whole, After: w.read[id]}
+		filter := protocol.LogFilter{Part: model.Whole, After: w.read[id]}
 		w.tasks.Go(func() error { return w.follow(ctx, id, w.specs[name], prefix, filter) })
 	}
 }
 
-func (w *watcher) follow(ctx context.Context, id string, spec *dag.Spec, prefix string, filter ops.LogFilter) error {
+func (w *watcher) follow(ctx context.Context, id string, spec *dag.Spec, prefix string, filter protocol.LogFilter) error {
 	log := &textLog{prefix: prefix}
 	for _, step := range spec.Steps {
 		label := step.Name
@@ -134,7 +133,7 @@ func (w *watcher) follow(ctx context.Context, id string, spec *dag.Spec, prefix 
 	if err != nil || len(spec.Children) == 0 {
 		return err
 	}
-	view, err := client.Get[ops.RunView](ctx, w.api, client.Path("runs", id), nil)
+	view, err := client.Get[protocol.RunView](ctx, w.api, client.Path("runs", id), nil)
 	for _, child := range view.Children {
 		if child.Cause == model.ByParent {
 			w.add(ctx, child.ID, child.DAG, child.DAG+"/")
@@ -165,7 +164,7 @@ func (w *watcher) ask(ctx context.Context, id, step string) {
 		fmt.Fprintln(os.Stderr)
 	}
 	word, comment, _ := strings.Cut(strings.TrimSpace(line), " ")
-	answer := runs.Answer{Reject: !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimRight(word, ",."))), Comment: comment}
+	answer := protocol.Answer{Reject: !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimRight(word, ",."))), Comment: comment}
 	if line == "" && err != nil {
 		answer.Comment = "there was nobody at the terminal to answer"
 	}
@@ -174,13 +173,13 @@ func (w *watcher) ask(ctx context.Context, id, step string) {
 	}
 }
 
-func printSummary(view ops.RunView) {
+func printSummary(view protocol.RunView) {
 	counts := map[model.State]int{}
 	for _, step := range view.Steps {
 		counts[step.State]++
 	}
 	if len(view.Steps) > summaryRows {
-		view.Steps = slices.DeleteFunc(view.Steps, func(step ops.StepView) bool { return !step.State.Failure() })
+		view.Steps = slices.DeleteFunc(view.Steps, func(step protocol.StepView) bool { return !step.State.Failure() })
 	}
 	printSteps(view.Steps[:min(len(view.Steps), summaryRows)], 0)
 	fmt.Println()

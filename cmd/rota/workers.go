@@ -12,10 +12,10 @@ import (
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/builtin"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/internal/worker"
 	"github.com/rota/rota/internal/worker/proc"
-	"github.com/rota/rota/server/ops"
 )
 
 func workerCommand() *cobra.Command {
@@ -62,7 +62,7 @@ func workerCommand() *cobra.Command {
 }
 
 func workersCommand() *cobra.Command {
-	command := listCommand("workers", "List workers and their health", "/workers", func(workers []ops.WorkerView) {
+	command := listCommand("workers", "List workers and their health", "/workers", func(workers []protocol.WorkerView) {
 		rows := newTable("GROUP", "WORKER", "HEALTH", "LOAD", "LAST SEEN", "HANDLERS")
 		for _, w := range workers {
 			group, colour := w.Group, yellow
@@ -98,7 +98,7 @@ func directCommand(action, short, result string) *cobra.Command {
 }
 
 func poolsCommand() *cobra.Command {
-	return listCommand("pools", "List pools and their use", "/pools", func(pools []ops.PoolView) {
+	return listCommand("pools", "List pools and their use", "/pools", func(pools []protocol.PoolView) {
 		rows := newTable("POOL", "IN USE", "WAITING", "DESCRIPTION")
 		for _, pool := range pools {
 			rows.add(pool.Name, fmt.Sprintf("%d of %d", pool.InUse, pool.Slots), fmt.Sprint(pool.Waiting), oneLine(pool.Description))

@@ -11,20 +11,20 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
-	"github.com/rota/rota/server/ops"
 )
 
 const oneStep = "steps: {a: {run: 'true'}}"
 
 // apply gives each of count DAGs, named by a prefix and a number, the same text.
 func (r *rota) apply(ctx context.Context, prefix string, count int, source string) error {
-	files := make([]ops.File, count)
+	files := make([]protocol.File, count)
 	for i := range files {
-		files[i] = ops.File{Path: fmt.Sprintf("%s/%s%d.yaml", r.dir, prefix, i), Source: "defaults: {group: " + r.group + "}\n" + source}
+		files[i] = protocol.File{Path: fmt.Sprintf("%s/%s%d.yaml", r.dir, prefix, i), Source: "defaults: {group: " + r.group + "}\n" + source}
 	}
 	for piece := range slices.Chunk(files, 2000) {
-		applied, err := client.Post[ops.Applied](ctx, r.api, "/definitions", ops.ApplyRequest{Files: piece})
+		applied, err := client.Post[protocol.Applied](ctx, r.api, "/definitions", protocol.ApplyRequest{Files: piece})
 		if err == nil && len(applied.Faults) > 0 {
 			err = applied.Faults
 		}
@@ -94,8 +94,8 @@ func (r *rota) lags(ctx context.Context, prefix string, count, seconds int) (lag
 	time.Sleep(time.Until(first) + time.Duration(seconds)*time.Second + time.Duration(count)*25*time.Millisecond)
 	runs, err := client.Get[[]model.Run](ctx, r.api, "/runs", url.Values{"limit": {fmt.Sprint(count * seconds)}})
 	for i := 0; i < len(runs) && err == nil; {
-		var view ops.RunView
-		view, err = client.Get[ops.RunView](ctx, r.api, client.Path("runs", runs[i].ID), nil)
+		var view protocol.RunView
+		view, err = client.Get[protocol.RunView](ctx, r.api, client.Path("runs", runs[i].ID), nil)
 		switch {
 		case err != nil || !view.State.Ended():
 			time.Sleep(time.Second)

@@ -39,12 +39,16 @@ func compareSuite(ctx context.Context, dir string, into results) error {
 
 func rotaRound(ctx context.Context, dir string, into results) error {
 	return withRota(ctx, dir, nil, func(r *rota) error {
-		return cmp.Or(
-			r.measureLag(ctx, "Rota", into.once),
-			compare(ctx, "Rota", r, into.once),
-			into.once("Rota: "+longChainName, timed(func() (time.Duration, error) { return r.chain(ctx, 1000) })),
-			into.once("Rota: "+wideFanName, timed(func() (time.Duration, error) { return r.fan(ctx, 5000) })),
-		)
+		if err := r.measureLag(ctx, "Rota", into.once); err != nil {
+			return err
+		}
+		if err := compare(ctx, "Rota", r, into.once); err != nil {
+			return err
+		}
+		if err := into.once("Rota: "+longChainName, timed(func() (time.Duration, error) { return r.chain(ctx, 1000) })); err != nil {
+			return err
+		}
+		return into.once("Rota: "+wideFanName, timed(func() (time.Duration, error) { return r.fan(ctx, 5000) }))
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 func TestReportsAgreeWithWhatHappened(t *testing.T) {
@@ -37,12 +37,12 @@ steps:
 	s.Await(s.Runs("report")[0].ID, model.Succeeded)
 	s.AwaitStep(waiting, "ask", model.Waiting)
 
-	overview := rotatest.JSON[ops.Overview](s.User, "overview")
+	overview := rotatest.JSON[protocol.Overview](s.User, "overview")
 	require.Equal(t, []int{1, 1, 1, 1, 1}, []int{overview.Running, len(overview.Failing), len(overview.Late), len(overview.Approvals), len(overview.Next)})
 	require.Equal(t, []string{failed, waiting, "ask"}, []string{overview.Failing[0].Run, overview.Late[0].Run, overview.Approvals[0].Step})
 
 	totals := map[model.State]int{}
-	for _, period := range rotatest.JSON[[]ops.Period](s.User, "outcomes", "--by", "day", "--zone", "Asia/Kathmandu") {
+	for _, period := range rotatest.JSON[[]protocol.Period](s.User, "outcomes", "--by", "day", "--zone", "Asia/Kathmandu") {
 		require.Equal(t, "00:00+05:45", period.From.Format("15:04Z07:00"))
 		totals[model.Succeeded] += period.States[model.Succeeded]
 		totals[model.Failed] += period.States[model.Failed]
@@ -50,11 +50,11 @@ steps:
 	require.Equal(t, map[model.State]int{model.Succeeded: 2, model.Failed: 1}, totals)
 
 	require.Regexp(t, `2020-01-01 +succeeded +succeeded +succeeded\n.* 2020-01-02 +failed +failed +skipped`, s.Rota("grid", "orders"))
-	require.Equal(t, "2020-01-01", rotatest.JSON[ops.Grid](s.User, "grid", "orders", "--before", failed).Runs[0].Date)
-	require.Len(t, rotatest.JSON[[]ops.Timing](s.User, "durations", "orders"), 2)
+	require.Equal(t, "2020-01-01", rotatest.JSON[protocol.Grid](s.User, "grid", "orders", "--before", failed).Runs[0].Date)
+	require.Len(t, rotatest.JSON[[]protocol.Timing](s.User, "durations", "orders"), 2)
 	require.Regexp(t, `publish +run +load`, s.Rota("graph", "orders"))
-	require.ElementsMatch(t, []ops.ChainLink{{From: "orders", To: "report", How: "on success"}, {From: "orders", To: "audit", How: "is awaited by"}},
-		rotatest.JSON[ops.Chain](s.User, "chain", "orders").Links)
+	require.ElementsMatch(t, []protocol.ChainLink{{From: "orders", To: "report", How: "on success"}, {From: "orders", To: "audit", How: "is awaited by"}},
+		rotatest.JSON[protocol.Chain](s.User, "chain", "orders").Links)
 	require.Regexp(t, failed+` +load .* Loading 2020-01-02$`, s.Rota("search", "LOADING 2020", "--state", "failed"))
 	upcoming := rotatest.JSON[[]time.Time](s.User, "upcoming", "orders")
 	require.Len(t, upcoming, 3)
@@ -72,7 +72,7 @@ steps:
 
 	v.post("/runs/"+failed+"/done", "step", "load", "reason", "by hand").is(t, http.StatusOK)
 	s.Await(failed, model.Succeeded)
-	require.Empty(t, rotatest.JSON[ops.Overview](s.User, "overview").Failing)
+	require.Empty(t, rotatest.JSON[protocol.Overview](s.User, "overview").Failing)
 	v.post("/runs/"+waiting+"/hold").is(t, http.StatusOK, "Held by admin")
 	v.post("/runs/"+waiting+"/cancel").is(t, http.StatusOK)
 	s.Await(waiting, model.Cancelled)

@@ -11,14 +11,14 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 func awaitVersion(s *rotatest.Server, name string, version int) {
 	s.T.Helper()
 	rotatest.Eventually(s.T, "the folder has been read", func() bool {
-		dags := rotatest.JSON[[]ops.DAGSummary](s.User, "dags")
-		i := slices.IndexFunc(dags, func(d ops.DAGSummary) bool { return d.Name == name })
+		dags := rotatest.JSON[[]protocol.DAGSummary](s.User, "dags")
+		i := slices.IndexFunc(dags, func(d protocol.DAGSummary) bool { return d.Name == name })
 		return version == 0 && i < 0 || i >= 0 && dags[i].Version == version
 	})
 }

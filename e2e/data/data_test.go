@@ -14,7 +14,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 func TestARestoredServerRepeatsNothingUnasked(t *testing.T) {
@@ -136,7 +136,7 @@ func TestRetentionNeverLetsASlotRunAgain(t *testing.T) {
 	s.Rota(backfill...)
 	s.AwaitLines("ran", 3)
 	rotatest.Eventually(t, "only the last success is left", func() bool { return len(s.Runs("daily")) == 1 })
-	plan := rotatest.JSON[ops.BackfillStarted](s.User, backfill...)
+	plan := rotatest.JSON[protocol.BackfillStarted](s.User, backfill...)
 	require.Zero(t, plan.Runs())
 	require.Contains(t, plan.Slots[0].PassedOver, "retention")
 

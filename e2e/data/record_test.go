@@ -16,7 +16,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 var record = flag.String("record", "", "save this version's data folder and histories under a name, for later versions to open")
@@ -82,9 +82,9 @@ func TestRecordThisVersion(t *testing.T) {
 var closed = regexp.MustCompile(`WORKFLOW_EXECUTION_(COMPLETED|FAILED|CANCELED)`)
 
 func applyRequest(t *testing.T, sources map[string]string) string {
-	var request ops.ApplyRequest
+	var request protocol.ApplyRequest
 	for path, source := range sources {
-		request.Files = append(request.Files, ops.File{Path: path, Source: source})
+		request.Files = append(request.Files, protocol.File{Path: path, Source: source})
 	}
 	text, err := json.Marshal(request)
 	require.NoError(t, err)

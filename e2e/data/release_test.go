@@ -9,7 +9,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // record_test.go makes the archives.
@@ -24,7 +24,7 @@ func TestTheDataOfEveryReleaseOpensWholeAndItsRunsCarryOn(t *testing.T) {
 		require.NoError(t, os.Remove(u.Path("data/restored"))) // So that it starts as after an upgrade, with nothing held.
 		s := u.Serve()
 		require.Contains(t, s.Rota("user", "list"), "ann")
-		require.Len(t, rotatest.JSON[[]ops.DAGSummary](u, "dags", "--state", "active"), 3)
+		require.Len(t, rotatest.JSON[[]protocol.DAGSummary](u, "dags", "--state", "active"), 3)
 
 		runs := s.Runs("everything")
 		require.Len(t, runs, 5)

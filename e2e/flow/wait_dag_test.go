@@ -7,7 +7,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 const waitsForUp = "steps: {a: {wait: {dag: up}}}\noutputs: {run: '${{ steps.a.outputs.run ?? \"\" }}'}\n"
@@ -26,7 +26,7 @@ outputs: {run: "${{ run.id }}"}`)
 	s.Rota("trigger", "up", "--date", friday, "-p", "table=scratch", "--wait")
 	down := s.Rota("trigger", "down", "--date", saturday)
 	awaitReason(s, down, "a", `slot 2026-06-05T02:00:00Z is missing: run up-`)
-	require.Equal(t, 1, rotatest.JSON[ops.BackfillStarted](s.User, "backfill", "up", "--from", friday, "--to", friday).Runs())
+	require.Equal(t, 1, rotatest.JSON[protocol.BackfillStarted](s.User, "backfill", "up", "--from", friday, "--to", friday).Runs())
 	s.Await(down, model.Succeeded)
 
 	s.Write("broken", "")

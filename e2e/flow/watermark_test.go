@@ -9,7 +9,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 func incremental(params string) string {
@@ -36,7 +36,7 @@ func TestAWatermarkIsNeitherAdvancedNorResetByOtherParameters(t *testing.T) {
 		require.Zero(t, result.Code)
 		require.Regexp(t, `inc.yaml:2:10: warning: .* "table" .*separates: true`, result.Stderr)
 	}
-	request, err := json.Marshal(ops.ApplyRequest{Files: []ops.File{{Path: s.Path("inc.yaml"), Source: unsaid}}})
+	request, err := json.Marshal(protocol.ApplyRequest{Files: []protocol.File{{Path: s.Path("inc.yaml"), Source: unsaid}}})
 	require.NoError(t, err)
 	_, reply := s.API("POST", "/definitions", string(request))
 	require.Contains(t, reply, `"warnings"`)

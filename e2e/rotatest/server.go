@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // Server is `rota serve`, and the user who started it.
@@ -129,16 +129,16 @@ func (u *User) Runs(dag string) []model.Run {
 }
 
 // Run is what `rota show` gives.
-type Run struct{ ops.RunView }
+type Run struct{ protocol.RunView }
 
 // Step returns a step, or a zero one.
-func (r Run) Step(name string) ops.StepView {
+func (r Run) Step(name string) protocol.StepView {
 	for _, step := range r.Steps {
 		if step.Name == name {
 			return step
 		}
 	}
-	return ops.StepView{}
+	return protocol.StepView{}
 }
 
 // States gives the state of each step.
@@ -167,7 +167,7 @@ func (u *User) Await(id string, want model.State) (run Run) {
 }
 
 // AwaitStep waits until a step is in a state.
-func (u *User) AwaitStep(id, step string, want model.State) (view ops.StepView) {
+func (u *User) AwaitStep(id, step string, want model.State) (view protocol.StepView) {
 	u.T.Helper()
 	Eventually(u.T, "step "+step+" is "+string(want), func() bool {
 		run := u.Show(id)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/scheduler"
-	"github.com/rota/rota/server/ops"
 )
 
 // sendOrders sends events with the keys from 0 up, several at once.
@@ -23,7 +23,7 @@ func sendOrders(s *rotatest.Server, n int) {
 	senders.SetLimit(32)
 	for key := range n {
 		senders.Go(func() error {
-			return api.Do(s.T.Context(), http.MethodPost, fmt.Sprint("/events/order?key=", key), map[string]int{"n": key}, new(ops.Published))
+			return api.Do(s.T.Context(), http.MethodPost, fmt.Sprint("/events/order?key=", key), map[string]int{"n": key}, new(protocol.Published))
 		})
 	}
 	require.NoError(s.T, senders.Wait())
@@ -53,10 +53,10 @@ func TestAFullQueueAnswers429AndLeavesTheKeyFree(t *testing.T) {
 	require.Equal(t, http.StatusTooManyRequests, status, text)
 	require.Contains(t, s.Fails("event", "order", "--key", "late"), "take has 10000 runs waiting")
 	require.Contains(t, s.Fails("trigger", "take"), "ask again")
-	require.True(t, rotatest.JSON[ops.Published](s.User, "event", "order", "--key", "7").Repeated)
+	require.True(t, rotatest.JSON[protocol.Published](s.User, "event", "order", "--key", "7").Repeated)
 
 	s.Rota("cancel", newest().ID)
-	late := rotatest.JSON[ops.Published](s.User, "event", "order", "--key", "late")
+	late := rotatest.JSON[protocol.Published](s.User, "event", "order", "--key", "late")
 	require.False(t, late.Repeated)
 	require.Equal(t, model.Queued, late.Runs[0].State)
 

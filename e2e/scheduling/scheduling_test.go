@@ -12,7 +12,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 func TestNextPreviewsExpressionsAndFiles(t *testing.T) {
@@ -151,7 +151,7 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 	t.Parallel()
 	s := rotatest.Serve(t)
 	versions := func() (all []string) {
-		for _, d := range rotatest.JSON[[]ops.DAGSummary](s.User, "dags") {
+		for _, d := range rotatest.JSON[[]protocol.DAGSummary](s.User, "dags") {
 			all = append(all, fmt.Sprint(d.Name, d.Version))
 		}
 		return all

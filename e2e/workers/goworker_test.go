@@ -96,12 +96,12 @@ func TestAWorkersTokenCanOnlyWorkForItsGroup(t *testing.T) {
 
 	api, err := client.New(s.URL, token)
 	require.NoError(t, err)
-	gate, err := worker.Remote{API: api}.Temporal(slog.New(slog.DiscardHandler))
+	proxied, err := worker.Remote{API: api}.Temporal(slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
-	defer gate.Close()
-	_, start := gate.ExecuteWorkflow(t.Context(), temporal.StartWorkflowOptions{TaskQueue: "rota.runs"}, "rota.run")
-	_, history := gate.GetWorkflowHistory(t.Context(), id+"/1", "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT).Next()
-	_, poll := gate.WorkflowService().PollActivityTaskQueue(t.Context(), &workflowservice.PollActivityTaskQueueRequest{
+	defer proxied.Close()
+	_, start := proxied.ExecuteWorkflow(t.Context(), temporal.StartWorkflowOptions{TaskQueue: "rota.runs"}, "rota.run")
+	_, history := proxied.GetWorkflowHistory(t.Context(), id+"/1", "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT).Next()
+	_, poll := proxied.WorkflowService().PollActivityTaskQueue(t.Context(), &workflowservice.PollActivityTaskQueueRequest{
 		Namespace: model.Namespace, TaskQueue: &taskqueue.TaskQueue{Name: model.Queue("local", "local")},
 	})
 	for _, err := range []error{start, history, poll} {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // ticking counts seconds in a file until there is a file named done. The tests tell the time by it.
@@ -80,7 +80,7 @@ func TestARestartOrAPersonSettlesADeadWorkersStepsWithNoWaitForTheLease(t *testi
 	worker.Kill()
 	worker = start()
 	require.Contains(t, s.Await(id, model.Failed).Reason, "died or restarted")
-	workers := rotatest.JSON[[]ops.WorkerView](s.User, "workers")
+	workers := rotatest.JSON[[]protocol.WorkerView](s.User, "workers")
 	require.Len(t, workers, 2, "the server's own, and one that has its name back")
 	name := workers[0].Name
 

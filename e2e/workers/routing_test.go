@@ -12,7 +12,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // fleet starts workers in the group etl.
@@ -27,8 +27,8 @@ func fleet(s *rotatest.Server, names ...string) map[string]*rotatest.Process {
 func workerOf(attempts []model.Attempt) string { return attempts[len(attempts)-1].Worker }
 
 func health(s *rotatest.Server, name string) model.Health {
-	workers := rotatest.JSON[[]ops.WorkerView](s.User, "workers")
-	return workers[slices.IndexFunc(workers, func(w ops.WorkerView) bool { return w.Name == name })].Health
+	workers := rotatest.JSON[[]protocol.WorkerView](s.User, "workers")
+	return workers[slices.IndexFunc(workers, func(w protocol.WorkerView) bool { return w.Name == name })].Health
 }
 
 func TestRoutesAndShards(t *testing.T) {

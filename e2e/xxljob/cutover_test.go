@@ -9,7 +9,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 func paused(every, tag string) string {
@@ -53,7 +53,7 @@ func TestResumeAtAFutureInstantSurvivesAnEditAndARestart(t *testing.T) {
 	s.Apply("moving", paused("1s", "a"))
 	s.Kill()
 	s.Start()
-	dags := rotatest.JSON[[]ops.DAGSummary](s.User, "dags")
+	dags := rotatest.JSON[[]protocol.DAGSummary](s.User, "dags")
 	require.Equal(t, []bool{false, true}, []bool{dags[0].ResumeAt.IsZero(), dags[1].ResumeAt.IsZero()})
 
 	at := time.Now().UTC().Truncate(time.Second).Add(4 * time.Second)

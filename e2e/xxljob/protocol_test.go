@@ -16,7 +16,7 @@ import (
 
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 const groupFile = "kind: group\nxxl_job:\n  token: ${{ secrets.TOKEN }}\n"
@@ -176,10 +176,10 @@ func TestFixedAddressesKeepTheirOrderAndFailOver(t *testing.T) {
 	s.Apply(app, groupFile+fmt.Sprintf("  addresses: [%s]\n", stranger.URL))
 	s.Rota("trigger", "all")
 	require.Equal(t, 1, stranger.job(1).Total)
-	for _, w := range rotatest.JSON[[]ops.WorkerView](s.User, "workers") {
+	for _, w := range rotatest.JSON[[]protocol.WorkerView](s.User, "workers") {
 		require.Equal(t, w.Group == app && w.Address != stranger.URL, w.Health == model.HealthStopped)
 	}
-	require.Contains(t, s.Fails("workers", "drain", app, rotatest.JSON[[]ops.WorkerView](s.User, "workers")[0].Name), "disable it")
+	require.Contains(t, s.Fails("workers", "drain", app, rotatest.JSON[[]protocol.WorkerView](s.User, "workers")[0].Name), "disable it")
 }
 
 func TestTheEndpointsNeedTheGroupsOwnToken(t *testing.T) {
@@ -199,7 +199,7 @@ func TestTheEndpointsNeedTheGroupsOwnToken(t *testing.T) {
 	}
 	require.Equal(t, 500, e.post("registry", token, object{"registryGroup": "EXECUTOR", "registryKey": app, "registryValue": e.URL + "/?x="}))
 	require.Equal(t, 500, e.post("callback", token, "nonsense"))
-	require.Len(t, rotatest.JSON[[]ops.WorkerView](s.User, "workers"), 1)
+	require.Len(t, rotatest.JSON[[]protocol.WorkerView](s.User, "workers"), 1)
 
 	require.Equal(t, 200, e.registry("registry", token))
 	run := start(s, "settle", "uses: settle")
@@ -237,7 +237,7 @@ func TestTheNodeExecutorRegistersRunsAndReports(t *testing.T) {
 
 	run := start(s, "greet", "uses: greet, with: {param: 世界}")
 	awaitLog(s, run, "hello 世界")
-	worker := rotatest.JSON[[]ops.WorkerView](s.User, "workers")[0]
+	worker := rotatest.JSON[[]protocol.WorkerView](s.User, "workers")[0]
 	require.Equal(t, []any{app, model.HealthReady, 1}, []any{worker.Group, worker.Health, worker.Load})
 	s.Write("go", "")
 	s.Await(run, model.Succeeded)

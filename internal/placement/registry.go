@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -107,36 +108,24 @@ func (pl *Placer) checkNameFree(holder model.Worker, pulse model.Pulse, now time
 	return errNameHeld
 }
 
-// WorkerAction is what a person can do to a worker.
-type WorkerAction string
-
-// A disabled worker gets no steps until it is enabled, even if it restarts. A drained one finishes its steps and exits.
-// One that is declared dead loses its attempts at once, with no wait for their leases.
-const (
-	Disable     WorkerAction = "disable"
-	Enable      WorkerAction = "enable"
-	Drain       WorkerAction = "drain"
-	DeclareDead WorkerAction = "declare-dead"
-)
-
 // Direct applies an action to a worker.
-func (pl *Placer) Direct(tx *store.Tx, group, name string, action WorkerAction) error {
+func (pl *Placer) Direct(tx *store.Tx, group, name string, action protocol.WorkerAction) error {
 	w, known, err := tx.Worker(group, name)
 	switch {
 	case err != nil:
 		return err
 	case !known:
 		return model.Refuse(model.ErrNotFound, "group %s has no worker named %q", group, name)
-	case action == DeclareDead:
+	case action == protocol.DeclareDead:
 		return pl.declareDead(tx, w)
-	case action == Drain && group == dag.LocalGroup:
+	case action == protocol.Drain && group == dag.LocalGroup:
 		return model.Refuse(model.ErrInvalid, "the server's own worker ends only with the server; disable it instead")
-	case action == Drain && model.IsExecutor(name):
+	case action == protocol.Drain && model.IsExecutor(name):
 		return model.Refuse(model.ErrInvalid, "an XXL-JOB executor cannot be told to exit; disable it, and stop it when its load is 0")
-	case action == Drain:
+	case action == protocol.Drain:
 		w.Draining = true
 	default:
-		w.Disabled = action == Disable
+		w.Disabled = action == protocol.Disable
 	}
 	tx.AfterCommit(pl.fleetChanged.Ring)
 	return tx.SaveWorker(w)

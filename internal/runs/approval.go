@@ -7,6 +7,7 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/alerts/outbox"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -26,14 +27,8 @@ func (rt *runTx) beginApproval(approve *dag.Approve, a *model.Attempt, scope *ru
 	return reason, outbox.Outbox{Tx: rt.tx, Catalog: rt.Catalog}.ApprovalAsked(rt.run, a.Step, reason)
 }
 
-// Answer is a person's reply to an approval.
-type Answer struct {
-	Reject  bool   `json:"reject,omitempty"`
-	Comment string `json:"comment,omitempty" maxLength:"4096"`
-}
-
 // Approve ends a step that waits for approval. The first answer stands.
-func (s *Service) Approve(tx *store.Tx, runID, stepName string, answer Answer, by string) error {
+func (s *Service) Approve(tx *store.Tx, runID, stepName string, answer protocol.Answer, by string) error {
 	rt, step, err := s.openStep(tx, runID, stepName)
 	if err != nil {
 		return err

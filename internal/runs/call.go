@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/scheduler"
 )
@@ -26,7 +27,7 @@ func (rt *runTx) beginCall(call *dag.Call, a *model.Attempt, part model.Part, sc
 	if err != nil {
 		return "", err
 	}
-	again := RetryRequest{Latest: rt.run.Latest && a.Try == 1, NewKeys: !part.Idempotency.Fixed && part.Idempotency.Why == model.KeyRenewed}
+	again := protocol.RetryRequest{Latest: rt.run.Latest && a.Try == 1, NewKeys: !part.Idempotency.Fixed && part.Idempotency.Why == model.KeyRenewed}
 	before, err := rt.fixKey(&part, rt.callRequest(live.Name, params))
 	if err != nil {
 		return "", err
@@ -44,7 +45,7 @@ func (rt *runTx) beginCall(call *dag.Call, a *model.Attempt, part model.Part, sc
 
 // carryOn has the run that an earlier attempt called go on, if it has the same parameters, so that
 // its steps that succeeded are not done twice.
-func (rt *runTx) carryOn(earlier string, live catalog.Live, params model.Values, request RetryRequest) (carried bool, err error) {
+func (rt *runTx) carryOn(earlier string, live catalog.Live, params model.Values, request protocol.RetryRequest) (carried bool, err error) {
 	if earlier == "" {
 		return false, nil
 	}

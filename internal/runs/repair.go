@@ -8,27 +8,13 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
 
-// RetryRequest says what to run again besides what failed.
-type RetryRequest struct {
-	From    string `json:"from,omitempty" doc:"Also run this step again, in full, and all that follows it."`
-	Latest  bool   `json:"latest,omitempty" doc:"Use the DAG's newest version, not the run's own."`
-	NewKeys bool   `json:"new_keys,omitempty" doc:"Give all that runs again new idempotency keys, so that receivers take it as new work."`
-}
-
-// KeysNote says what the retry does with idempotency keys.
-func (r RetryRequest) KeysNote() string {
-	if r.NewKeys {
-		return "what runs again gets new idempotency keys"
-	}
-	return "what runs again keeps its idempotency key, except an http request that has changed since it succeeded"
-}
-
 // Retry queues the next generation of a run that has ended. Steps, shards and items that succeeded are kept.
-func (s *Service) Retry(tx *store.Tx, runID string, request RetryRequest, by string) error {
+func (s *Service) Retry(tx *store.Tx, runID string, request protocol.RetryRequest, by string) error {
 	rt, err := s.open(tx, runID)
 	if err != nil {
 		return err
@@ -69,7 +55,7 @@ func (s *Service) Retry(tx *store.Tx, runID string, request RetryRequest, by str
 	return rt.retry(version, request, by)
 }
 
-func (rt *runTx) retry(version *catalog.Version, request RetryRequest, by string) error {
+func (rt *runTx) retry(version *catalog.Version, request protocol.RetryRequest, by string) error {
 	if request.NewKeys {
 		rt.run.KeySalt = rt.run.Ref().WorkflowID()
 	}
@@ -128,7 +114,7 @@ func (rt *runTx) updateUnsuccessful(parts []model.Part, outcome model.Outcome) (
 	return err
 }
 
-func (rt *runTx) reopen(version *catalog.Version, afresh map[string]bool, request RetryRequest, why string) error {
+func (rt *runTx) reopen(version *catalog.Version, afresh map[string]bool, request protocol.RetryRequest, why string) error {
 	for name := range afresh {
 		if err := rt.releaseKeys(name, request.NewKeys); err != nil {
 			return err
@@ -208,5 +194,5 @@ func (s *Service) MarkDone(tx *store.Tx, runID, stepName, reason, by string) err
 	if _, err := rt.endStep(stepName, done); err != nil {
 		return err
 	}
-	return rt.reopen(rt.version, followers(rt.spec, []string{stepName}), RetryRequest{}, "carried on by "+by)
+	return rt.reopen(rt.version, followers(rt.spec, []string{stepName}), protocol.RetryRequest{}, "carried on by "+by)
 }

@@ -42,7 +42,7 @@ func (r Remote) Key(ctx context.Context, request model.KeyRequest) (model.KeyAns
 	return client.Post[model.KeyAnswer](ctx, r.API, "/worker/key", request)
 }
 
-// Temporal returns a client that reaches Temporal through the gates of the same servers, with the same token.
+// Temporal returns a client that reaches Temporal through the proxies of the same servers, with the same token.
 func (r Remote) Temporal(logger *slog.Logger) (sdk.Client, error) {
 	var addresses []resolver.Address
 	for _, server := range r.API.Servers {

@@ -4,48 +4,26 @@ import (
 	"context"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/auth"
 	"github.com/rota/rota/server/ops"
 )
-
-// NewToken asks for a token.
-type NewToken struct {
-	Name string `json:"name"`
-	ops.Grant
-}
-
-// TokenValue is shown once, and is not stored.
-type TokenValue struct {
-	Token string `json:"token"`
-}
-
-// NewUser asks for a user.
-type NewUser struct {
-	Name     string `json:"name"`
-	Password string `json:"password,omitempty" doc:"With none, the user signs in by OIDC."`
-	ops.Grant
-}
-
-// Link signs one browser in.
-type Link struct {
-	URL string `json:"url"`
-}
 
 func accountRoutes(a *api) {
 	answer(a, operation("GET /me", "Say who the caller is"),
 		func(_ context.Context, o ops.Ops, _ *none) (auth.Caller, error) { return o.Caller, nil })
 	answer(a, operation("POST /me/links", "Make a one-time link that signs a browser in as the caller"),
-		func(ctx context.Context, o ops.Ops, _ *none) (Link, error) {
+		func(ctx context.Context, o ops.Ops, _ *none) (protocol.Link, error) {
 			url, err := o.SignInLink(ctx)
-			return Link{url}, err
+			return protocol.Link{URL: url}, err
 		})
 
 	answer(a, operation("GET /tokens", "List tokens"),
 		func(ctx context.Context, o ops.Ops, _ *none) ([]model.Token, error) { return o.Tokens(ctx) })
 	answer(a, operation("POST /tokens", "Create a token"),
-		func(ctx context.Context, o ops.Ops, in *with[NewToken]) (TokenValue, error) {
+		func(ctx context.Context, o ops.Ops, in *with[protocol.NewToken]) (protocol.TokenValue, error) {
 			token, err := o.CreateToken(ctx, in.Body.Name, in.Body.Grant)
-			return TokenValue{token}, err
+			return protocol.TokenValue{Token: token}, err
 		})
 	act(a, operation("DELETE /tokens/{name}", "Revoke a token"),
 		func(ctx context.Context, o ops.Ops, in *byName) error { return o.RevokeToken(ctx, in.Name) })
@@ -53,15 +31,15 @@ func accountRoutes(a *api) {
 	answer(a, operation("GET /users", "List users"),
 		func(ctx context.Context, o ops.Ops, _ *none) ([]model.User, error) { return o.Users(ctx) })
 	act(a, operation("POST /users", "Add a user"),
-		func(ctx context.Context, o ops.Ops, in *with[NewUser]) error {
+		func(ctx context.Context, o ops.Ops, in *with[protocol.NewUser]) error {
 			return o.CreateUser(ctx, in.Body.Name, in.Body.Password, in.Body.Grant)
 		})
 	act(a, operation("PUT /users/{name}/grant", "Change a user's role and groups"),
-		func(ctx context.Context, o ops.Ops, in *namedWith[ops.Grant]) error {
+		func(ctx context.Context, o ops.Ops, in *namedWith[protocol.Grant]) error {
 			return o.SetGrant(ctx, in.Name, in.Body)
 		})
 	act(a, operation("PUT /users/{name}/password", "Set a user's password"),
-		func(ctx context.Context, o ops.Ops, in *namedWith[ops.PasswordRequest]) error {
+		func(ctx context.Context, o ops.Ops, in *namedWith[protocol.PasswordRequest]) error {
 			return o.SetPassword(ctx, in.Name, in.Body)
 		})
 	act(a, operation("DELETE /users/{name}", "Delete a user"),
@@ -70,14 +48,14 @@ func accountRoutes(a *api) {
 	answer(a, operation("GET /secrets", "List the names of secrets"),
 		func(ctx context.Context, o ops.Ops, _ *none) ([]model.Secret, error) { return o.Secrets(ctx) })
 	act(a, operation("PUT /secrets/{name}", "Set a secret"),
-		func(ctx context.Context, o ops.Ops, in *namedWith[ops.SecretRequest]) error {
+		func(ctx context.Context, o ops.Ops, in *namedWith[protocol.SecretRequest]) error {
 			return o.SetSecret(ctx, in.Name, in.Body)
 		})
 	act(a, operation("DELETE /secrets/{name}", "Delete a secret"),
 		func(ctx context.Context, o ops.Ops, in *byName) error { return o.DeleteSecret(ctx, in.Name) })
 
 	answer(a, operation("GET /audit", "List who changed what, newest first"),
-		func(ctx context.Context, o ops.Ops, in *ops.AuditFilter) ([]model.Change, error) {
+		func(ctx context.Context, o ops.Ops, in *protocol.AuditFilter) ([]model.Change, error) {
 			return o.Audit(ctx, *in)
 		})
 }

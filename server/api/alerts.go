@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/ops"
 )
 
 func alertRoutes(a *api) {
 	answer(a, operation("GET /alerts", "List alerts and their delivery, newest first"),
-		func(ctx context.Context, o ops.Ops, in *ops.AlertFilter) ([]model.Alert, error) {
+		func(ctx context.Context, o ops.Ops, in *protocol.AlertFilter) ([]model.Alert, error) {
 			return o.Alerts(ctx, *in)
 		})
 	act(a, operation("POST /channels/{name}/test", "Send a test alert, and wait for the result"),

@@ -9,26 +9,26 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/scheduler"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/ops"
 )
 
 type (
 	dagPage struct {
-		ops.DAGFilter
+		protocol.DAGFilter
 		After string `query:"after" doc:"The last name of the page before."`
 		Limit int    `query:"limit" minimum:"0" doc:"The default is all."`
 	}
 	resumeInput struct {
 		Body struct {
-			ops.Selection
+			protocol.Selection
 			At time.Time `json:"at,omitzero" required:"false" doc:"The first slot is the first at or after this, which may be up to a day ago. The default is now."`
 		}
 	}
 	backfillInput struct {
 		Name   string `path:"name"`
 		DryRun bool   `query:"dry_run"`
-		Body   scheduler.BackfillRequest
+		Body   protocol.BackfillRequest
 	}
 	eventInput struct {
 		Name      string `path:"name"`
@@ -41,7 +41,7 @@ type (
 // Resolve reads the body as it is, whatever type the sender gives it. It may be empty.
 func (in *eventInput) Resolve(ctx huma.Context) []error {
 	var err error
-	if in.payload, err = io.ReadAll(io.LimitReader(ctx.BodyReader(), ops.MaxPayload+1)); err != nil {
+	if in.payload, err = io.ReadAll(io.LimitReader(ctx.BodyReader(), protocol.MaxPayload+1)); err != nil {
 		return []error{err}
 	}
 	return nil
@@ -49,13 +49,15 @@ func (in *eventInput) Resolve(ctx huma.Context) []error {
 
 func dagRoutes(a *api) {
 	answer(a, operation("GET /dags", "List DAGs"),
-		func(ctx context.Context, o ops.Ops, in *dagPage) ([]ops.DAGSummary, error) {
+		func(ctx context.Context, o ops.Ops, in *dagPage) ([]protocol.DAGSummary, error) {
 			return o.DAGs(ctx, in.DAGFilter, in.After, in.Limit)
 		})
 	answer(a, operation("GET /dags/{name}", "Read a DAG"),
-		func(ctx context.Context, o ops.Ops, in *byName) (ops.DAGSummary, error) { return o.DAG(ctx, in.Name) })
+		func(ctx context.Context, o ops.Ops, in *byName) (protocol.DAGSummary, error) {
+			return o.DAG(ctx, in.Name)
+		})
 	answer(a, operation("POST /dags/pause", "Pause DAGs"),
-		func(ctx context.Context, o ops.Ops, in *with[ops.Selection]) ([]string, error) {
+		func(ctx context.Context, o ops.Ops, in *with[protocol.Selection]) ([]string, error) {
 			return o.Pause(ctx, in.Body)
 		})
 	answer(a, operation("POST /dags/resume", "Resume DAGs"),
@@ -68,23 +70,23 @@ func dagRoutes(a *api) {
 	answer(a, operation("POST /dags/resume-restored", "Resume the DAGs that a restore paused"),
 		func(ctx context.Context, o ops.Ops, _ *none) ([]string, error) { return o.ResumeRestored(ctx) })
 	answer(a, operation("POST /dags/{name}/runs", "Start a run"),
-		func(ctx context.Context, o ops.Ops, in *namedWith[*ops.TriggerRequest]) (model.Run, error) {
+		func(ctx context.Context, o ops.Ops, in *namedWith[*protocol.TriggerRequest]) (model.Run, error) {
 			return o.Trigger(ctx, in.Name, orZero(in.Body))
 		})
 
 	answer(a, operation("POST /dags/{name}/backfills", "Start or preview a backfill"),
-		func(ctx context.Context, o ops.Ops, in *backfillInput) (ops.BackfillStarted, error) {
+		func(ctx context.Context, o ops.Ops, in *backfillInput) (protocol.BackfillStarted, error) {
 			return o.Backfill(ctx, in.Name, in.Body, in.DryRun)
 		})
 	answer(a, operation("GET /backfills/{id}", "Read how far a backfill has got"),
-		func(ctx context.Context, o ops.Ops, in *byID) (ops.BackfillView, error) {
+		func(ctx context.Context, o ops.Ops, in *byID) (protocol.BackfillView, error) {
 			return o.BackfillProgress(ctx, in.ID)
 		})
 	act(a, operation("POST /backfills/{id}/cancel", "Cancel a backfill"),
 		func(ctx context.Context, o ops.Ops, in *byID) error { return o.CancelBackfill(ctx, in.ID) })
 
 	answer(a, operation("POST /events/{name}", "Send an event; the body, if any, is its JSON payload"),
-		func(ctx context.Context, o ops.Ops, in *eventInput) (ops.Published, error) {
+		func(ctx context.Context, o ops.Ops, in *eventInput) (protocol.Published, error) {
 			return o.Publish(ctx, in.Name, cmp.Or(in.Key, in.HeaderKey), in.payload)
 		})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -29,7 +30,7 @@ func definitionRoutes(a *api) {
 	apply := operation("POST /definitions", "Add or change definitions: all of them, or none")
 	apply.MaxBodyBytes = maxApplyBody
 	answer(a, apply,
-		func(ctx context.Context, o ops.Ops, in *with[ops.ApplyRequest]) (ops.Applied, error) {
+		func(ctx context.Context, o ops.Ops, in *with[protocol.ApplyRequest]) (protocol.Applied, error) {
 			return o.Apply(ctx, in.Body)
 		})
 	answer(a, operation("GET /definitions/{kind}", "List the definitions of a kind"),
@@ -39,19 +40,19 @@ func definitionRoutes(a *api) {
 	act(a, operation("DELETE /definitions/{kind}/{name}", "Delete a definition"),
 		func(ctx context.Context, o ops.Ops, in *byDefinition) error { return o.Delete(ctx, in.Kind, in.Name) })
 	answer(a, operation("GET /definitions/{kind}/{name}/versions", "List the versions of a definition"),
-		func(ctx context.Context, o ops.Ops, in *byDefinition) ([]ops.Revision, error) {
+		func(ctx context.Context, o ops.Ops, in *byDefinition) ([]protocol.Revision, error) {
 			return o.Revisions(ctx, in.Kind, in.Name)
 		})
 	answer(a, operation("GET /definitions/{kind}/{name}/versions/{version}", "Read a version, with its difference from the one before"),
-		func(ctx context.Context, o ops.Ops, in *byVersion) (ops.Revision, error) {
+		func(ctx context.Context, o ops.Ops, in *byVersion) (protocol.Revision, error) {
 			return o.Revision(ctx, in.Kind, in.Name, in.Version)
 		})
 	answer(a, operation("POST /definitions/{kind}/{name}/versions/{version}/restore", "Roll back to a version"),
-		func(ctx context.Context, o ops.Ops, in *byVersion) (ops.Applied, error) {
+		func(ctx context.Context, o ops.Ops, in *byVersion) (protocol.Applied, error) {
 			return o.RollBack(ctx, in.Kind, in.Name, in.Version)
 		})
 	answer(a, operation("GET /problems", "List the faults in the watched folder"),
 		func(_ context.Context, o ops.Ops, _ *none) (dag.Faults, error) { return o.Problems() })
 	answer(a, operation("GET /pools", "List the pools and their use"),
-		func(ctx context.Context, o ops.Ops, _ *none) ([]ops.PoolView, error) { return o.Pools(ctx) })
+		func(ctx context.Context, o ops.Ops, _ *none) ([]protocol.PoolView, error) { return o.Pools(ctx) })
 }

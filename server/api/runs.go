@@ -4,28 +4,23 @@ import (
 	"context"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/ops"
 )
-
-// Justification says why a person overrules a result.
-type Justification struct {
-	Reason string `json:"reason" maxLength:"4096"`
-}
 
 type (
 	logInput struct {
 		ID string `path:"id"`
-		ops.LogFilter
+		protocol.LogFilter
 	}
 	partsInput struct {
 		ID   string `path:"id"`
 		Step string `path:"step"`
-		ops.PartFilter
+		protocol.PartFilter
 	}
 	retryInput struct {
 		ID   string `path:"id"`
-		Body *runs.RetryRequest
+		Body *protocol.RetryRequest
 	}
 	stepWith[Body any] struct {
 		ID   string `path:"id"`
@@ -36,17 +31,19 @@ type (
 
 func runRoutes(a *api) {
 	answer(a, operation("GET /runs", "List runs, newest first"),
-		func(ctx context.Context, o ops.Ops, in *ops.RunFilter) ([]model.Run, error) { return o.Runs(ctx, *in) })
+		func(ctx context.Context, o ops.Ops, in *protocol.RunFilter) ([]model.Run, error) {
+			return o.Runs(ctx, *in)
+		})
 	answer(a, operation("GET /runs/{id}", "Read a run and its steps"),
-		func(ctx context.Context, o ops.Ops, in *byID) (ops.RunView, error) { return o.Run(ctx, in.ID) })
+		func(ctx context.Context, o ops.Ops, in *byID) (protocol.RunView, error) { return o.Run(ctx, in.ID) })
 	answer(a, operation("GET /runs/{id}/end", "Wait a few seconds for a run to end"),
 		func(ctx context.Context, o ops.Ops, in *byID) (model.Run, error) { return o.AwaitEnd(ctx, in.ID) })
 	answer(a, operation("GET /runs/{id}/log", "Read a run's output and changes of state"),
-		func(ctx context.Context, o ops.Ops, in *logInput) (ops.LogPage, error) {
+		func(ctx context.Context, o ops.Ops, in *logInput) (protocol.LogPage, error) {
 			return o.Log(ctx, in.ID, in.LogFilter)
 		})
 	answer(a, operation("GET /runs/{id}/steps/{step}/parts", "List the shards or items of a step"),
-		func(ctx context.Context, o ops.Ops, in *partsInput) ([]ops.PartView, error) {
+		func(ctx context.Context, o ops.Ops, in *partsInput) ([]protocol.PartView, error) {
 			return o.Parts(ctx, in.ID, in.Step, in.PartFilter)
 		})
 
@@ -61,11 +58,11 @@ func runRoutes(a *api) {
 	answer(a, operation("POST /runs/{id}/release", "Let a held run carry on"),
 		func(ctx context.Context, o ops.Ops, in *byID) (model.Run, error) { return o.Release(ctx, in.ID) })
 	answer(a, operation("POST /runs/{id}/steps/{step}/approve", "Approve or reject a step"),
-		func(ctx context.Context, o ops.Ops, in *stepWith[*runs.Answer]) (model.Run, error) {
+		func(ctx context.Context, o ops.Ops, in *stepWith[*protocol.Answer]) (model.Run, error) {
 			return o.Approve(ctx, in.ID, in.Step, orZero(in.Body))
 		})
 	answer(a, operation("POST /runs/{id}/steps/{step}/done", "Mark a failed step done, and run what follows it"),
-		func(ctx context.Context, o ops.Ops, in *stepWith[Justification]) (model.Run, error) {
+		func(ctx context.Context, o ops.Ops, in *stepWith[protocol.Justification]) (model.Run, error) {
 			return o.MarkDone(ctx, in.ID, in.Step, in.Body.Reason)
 		})
 }

@@ -4,19 +4,19 @@ import (
 	"context"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/placement"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/ops"
 )
 
 type workerInput struct {
-	Group  string                 `path:"group"`
-	Name   string                 `path:"name"`
-	Action placement.WorkerAction `path:"action" enum:"drain,disable,enable,declare-dead"`
+	Group  string                `path:"group"`
+	Name   string                `path:"name"`
+	Action protocol.WorkerAction `path:"action" enum:"drain,disable,enable,declare-dead"`
 }
 
 func workerRoutes(a *api) {
 	answer(a, operation("GET /workers", "List workers and their health"),
-		func(ctx context.Context, o ops.Ops, _ *none) ([]ops.WorkerView, error) { return o.Workers(ctx) })
+		func(ctx context.Context, o ops.Ops, _ *none) ([]protocol.WorkerView, error) { return o.Workers(ctx) })
 	act(a, operation("POST /workers/{group}/{name}/{action}", "Drain, disable or enable a worker, or declare it dead"),
 		func(ctx context.Context, o ops.Ops, in *workerInput) error {
 			return o.DirectWorker(ctx, in.Group, in.Name, in.Action)

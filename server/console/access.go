@@ -5,15 +5,15 @@ import (
 	"unicode"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 func (v *visit) groups() []string {
 	return strings.FieldsFunc(v.text("groups"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
-func (v *visit) grant() ops.Grant {
-	return ops.Grant{Role: model.Role(v.word("role")), Groups: v.groups()}
+func (v *visit) grant() protocol.Grant {
+	return protocol.Grant{Role: model.Role(v.word("role")), Groups: v.groups()}
 }
 
 // showList shows a page of the settings, unless reading it failed.
@@ -31,7 +31,7 @@ func (v *visit) secrets() error {
 
 func (v *visit) setSecret() error {
 	// As on the command line, a last newline is no part of the value.
-	err := v.ops.SetSecret(v.ctx, v.word("name"), ops.SecretRequest{Value: strings.TrimSuffix(v.text("value"), "\n"), Groups: v.groups()})
+	err := v.ops.SetSecret(v.ctx, v.word("name"), protocol.SecretRequest{Value: strings.TrimSuffix(v.text("value"), "\n"), Groups: v.groups()})
 	return v.done(err, "/secrets", "Set the secret "+v.word("name")+".")
 }
 
@@ -57,7 +57,7 @@ func (v *visit) setPassword() error {
 	if v.text("password") != v.text("again") {
 		return model.Refuse(model.ErrInvalid, "the two new passwords differ")
 	}
-	err := v.ops.SetPassword(v.ctx, name, ops.PasswordRequest{Password: v.text("password"), Current: v.text("current")})
+	err := v.ops.SetPassword(v.ctx, name, protocol.PasswordRequest{Password: v.text("password"), Current: v.text("current")})
 	if name == v.ops.Caller.Name {
 		return v.done(err, "/signin", "Your password is changed, and you are signed out everywhere.")
 	}
@@ -99,7 +99,7 @@ type auditView struct {
 }
 
 func (v *visit) audit() error {
-	changes, err := v.ops.Audit(v.ctx, ops.AuditFilter{Actor: v.word("actor"), Object: v.word("object"), Before: int64(v.number("before")), Limit: pageSize + 1})
+	changes, err := v.ops.Audit(v.ctx, protocol.AuditFilter{Actor: v.word("actor"), Object: v.word("object"), Before: int64(v.number("before")), Limit: pageSize + 1})
 	view := auditView{Changes: changes}
 	if len(changes) > pageSize {
 		view = auditView{changes[:pageSize], changes[pageSize-1].ID}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // share is a length as a part of the whole. SVG takes it as an attribute, where a style would break the page's policy.
@@ -94,7 +94,7 @@ func drawChart(columns []column, slots int, steps []float64, label func(float64)
 	return c
 }
 
-func outcomeChart(periods []ops.Period, days bool) chart {
+func outcomeChart(periods []protocol.Period, days bool) chart {
 	label, title := "15:04", "Jan 2, 15:04 MST"
 	if days {
 		label, title = "Jan 2", "Mon Jan 2 (MST)"
@@ -105,7 +105,7 @@ func outcomeChart(periods []ops.Period, days bool) chart {
 		const field = "2006-01-02T15:04"
 		link := "/runs?" + url.Values{"since": {period.From.Format(field)}, "until": {period.Until.Format(field)}}.Encode()
 		values, counts := map[model.State]float64{}, []string{}
-		for _, state := range ops.EndStates {
+		for _, state := range protocol.EndStates {
 			if n := period.States[state]; n > 0 {
 				values[state], totals[state] = float64(n), totals[state]+n
 				counts = append(counts, count(n)+" "+strings.ReplaceAll(string(state), "_", " "))
@@ -118,7 +118,7 @@ func outcomeChart(periods []ops.Period, days bool) chart {
 		steps = append(steps, power, 2*power, 5*power)
 	}
 	c := drawChart(columns, 0, steps, func(n float64) string { return count(int(n)) })
-	for _, state := range ops.EndStates {
+	for _, state := range protocol.EndStates {
 		if totals[state] > 0 {
 			c.Totals = append(c.Totals, total{state, totals[state]})
 		}
@@ -128,7 +128,7 @@ func outcomeChart(periods []ops.Period, days bool) chart {
 
 var roundSeconds = []float64{.01, .02, .05, .1, .2, .5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400}
 
-func durationChart(timings []ops.Timing, zone *time.Location) chart {
+func durationChart(timings []protocol.Timing, zone *time.Location) chart {
 	if len(timings) == 0 {
 		return chart{}
 	}

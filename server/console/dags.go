@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -16,17 +17,17 @@ type dagListView struct {
 	After string
 }
 
-type dagRow struct{ ops.DAGSummary }
+type dagRow struct{ protocol.DAGSummary }
 
 // Strip is the recent runs as they are drawn: the newest last.
-func (d dagRow) Strip() []ops.RunBrief {
+func (d dagRow) Strip() []protocol.RunBrief {
 	strip := slices.Clone(d.Recent)
 	slices.Reverse(strip)
 	return strip
 }
 
 func (v *visit) dagList() error {
-	filter := ops.DAGFilter{Search: v.word("search"), Tag: v.word("tag"), Owner: v.word("owner"), Group: v.word("group"), State: v.word("state")}
+	filter := protocol.DAGFilter{Search: v.word("search"), Tag: v.word("tag"), Owner: v.word("owner"), Group: v.word("group"), State: v.word("state")}
 	dags, err := v.ops.DAGs(v.ctx, filter, v.text("after"), pageSize+1)
 	if err != nil {
 		return err
@@ -52,13 +53,13 @@ func (v *visit) setPaused() error {
 	if len(v.r.Form["name"]) == 0 {
 		return model.Refuse(model.ErrInvalid, "tick the DAGs first")
 	}
-	names, err := change(v.ctx, ops.Selection{Names: v.r.Form["name"]})
+	names, err := change(v.ctx, protocol.Selection{Names: v.r.Form["name"]})
 	return v.done(err, v.next("/dags"), notice+plural(len(names), "DAG")+".")
 }
 
 // dagFrame is what every page of a DAG has around it.
 type dagFrame struct {
-	ops.DAGSummary
+	protocol.DAGSummary
 	Tab       string
 	Workflows string
 }
@@ -72,7 +73,7 @@ type dagView struct {
 	DAG          dagFrame
 	Graph, Chain graph
 	ChainGoesOn  bool
-	Paging       ops.Paging
+	Paging       protocol.Paging
 	Steps        int
 	Upcoming     []time.Time
 	Durations    chart
@@ -100,7 +101,7 @@ func (v *visit) dagSummary() (err error) {
 	if view.Upcoming, err = v.ops.Upcoming(v.ctx, name, 0); err != nil {
 		return err
 	}
-	if view.Runs, err = v.ops.Runs(v.ctx, ops.RunFilter{DAG: name, Limit: 8}); err != nil {
+	if view.Runs, err = v.ops.Runs(v.ctx, protocol.RunFilter{DAG: name, Limit: 8}); err != nil {
 		return err
 	}
 	steps, paging := ops.PageOf(shape.Steps, v.number("page"))
@@ -111,7 +112,7 @@ func (v *visit) dagSummary() (err error) {
 
 type gridView struct {
 	DAG dagFrame
-	ops.Grid
+	protocol.Grid
 }
 
 // gridDate heads the columns of the runs for one date.
@@ -143,7 +144,7 @@ func (v *visit) dagGrid() (err error) {
 	if view.DAG, err = v.dagFrame("grid"); err != nil {
 		return err
 	}
-	if view.Grid, err = v.ops.Grid(v.ctx, view.DAG.Name, ops.GridFilter{Before: v.word("before"), Page: v.number("page")}); err != nil {
+	if view.Grid, err = v.ops.Grid(v.ctx, view.DAG.Name, protocol.GridFilter{Before: v.word("before"), Page: v.number("page")}); err != nil {
 		return err
 	}
 	return v.show(page{Template: "grid", Title: view.DAG.Name + " · Grid", Section: "/dags", Live: true, Data: view})

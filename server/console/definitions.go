@@ -6,6 +6,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/server/ops"
 )
@@ -64,7 +65,7 @@ func (k kindView) Home(name string) string {
 
 type definitionListView struct {
 	kindView
-	Rows []ops.PoolView // Of another kind, only the listing is set.
+	Rows []protocol.PoolView // Of another kind, only the listing is set.
 }
 
 func (v *visit) definitionList() (err error) {
@@ -78,7 +79,7 @@ func (v *visit) definitionList() (err error) {
 		var listings []model.Listing
 		listings, err = v.ops.Definitions(v.ctx, view.Kind)
 		for _, listing := range listings {
-			view.Rows = append(view.Rows, ops.PoolView{Listing: listing})
+			view.Rows = append(view.Rows, protocol.PoolView{Listing: listing})
 		}
 	}
 	if err != nil {
@@ -91,8 +92,8 @@ type definitionView struct {
 	kindView
 	Listing   model.Listing
 	DAG       dagFrame
-	Shown     ops.Revision
-	Revisions []ops.Revision
+	Shown     protocol.Revision
+	Revisions []protocol.Revision
 	// Older is the version at which the list goes on, or 0.
 	Older int
 	// Alerts are the latest of a channel.
@@ -115,7 +116,7 @@ func (v *visit) definition() (err error) {
 		return err
 	}
 	const around = 10
-	at := slices.IndexFunc(view.Revisions, func(r ops.Revision) bool { return r.Version == view.Shown.Version })
+	at := slices.IndexFunc(view.Revisions, func(r protocol.Revision) bool { return r.Version == view.Shown.Version })
 	if end := at + around; end < len(view.Revisions) {
 		view.Revisions, view.Older = view.Revisions[:end], view.Revisions[end].Version
 	}
@@ -124,7 +125,7 @@ func (v *visit) definition() (err error) {
 	case dag.KindDAG:
 		view.DAG, err = v.dagFrame("source")
 	case dag.KindChannel:
-		view.Alerts, err = v.ops.Alerts(v.ctx, ops.AlertFilter{Channel: name, Limit: 20})
+		view.Alerts, err = v.ops.Alerts(v.ctx, protocol.AlertFilter{Channel: name, Limit: 20})
 	}
 	if err != nil {
 		return err
@@ -142,7 +143,7 @@ func (v *visit) restore() error {
 	if err != nil {
 		return err
 	}
-	applied, err := v.ops.Apply(v.ctx, ops.ApplyRequest{Files: []ops.File{{Path: old.File, Source: old.Source, Base: new(v.number("base"))}}})
+	applied, err := v.ops.Apply(v.ctx, protocol.ApplyRequest{Files: []protocol.File{{Path: old.File, Source: old.Source, Base: new(v.number("base"))}}})
 	if err == nil && len(applied.Faults) > 0 {
 		err = model.Refuse(model.ErrInvalid, "version %d is no longer valid: %s", old.Version, applied.Faults[0].Message)
 	}

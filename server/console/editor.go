@@ -8,6 +8,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/server/ops"
 )
@@ -19,11 +20,11 @@ type editorView struct {
 	// Base is the version that the edit started from, or 0 for a new definition.
 	Base int
 
-	Draft   ops.Draft
+	Draft   protocol.Draft
 	Graph   graph
 	Refusal string
 	// Rival is a version that someone saved meanwhile, and RivalDiff what saving over it would change.
-	Rival     *ops.Revision
+	Rival     *protocol.Revision
 	RivalDiff string
 }
 
@@ -104,8 +105,8 @@ func (v *visit) saveDraft() error {
 		err = model.Refuse(model.ErrInvalid, "give the %s a name", view.Noun())
 	}
 	if err == nil && view.Valid() {
-		var applied ops.Applied
-		applied, err = v.ops.Apply(v.ctx, ops.ApplyRequest{Files: []ops.File{file}})
+		var applied protocol.Applied
+		applied, err = v.ops.Apply(v.ctx, protocol.ApplyRequest{Files: []protocol.File{file}})
 		if view.Draft.Faults = applied.Faults; err == nil && view.Valid() {
 			return v.done(nil, v.next(view.Home(view.Name)), savedNotice(applied.Edits[0]))
 		}
@@ -117,15 +118,15 @@ func (v *visit) saveDraft() error {
 	return v.showEditor(view, model.StatusOf(err))
 }
 
-func savedNotice(edit ops.Edit) string {
-	if edit.Action == ops.Unchanged {
+func savedNotice(edit protocol.Edit) string {
+	if edit.Action == protocol.Unchanged {
 		return "Nothing had changed."
 	}
 	return fmt.Sprintf("Saved version %d of %s.", edit.Version, edit.Name)
 }
 
 // judge fills in what the server makes of an edit, and returns the file to apply.
-func (v *visit) judge(view *editorView) (file ops.File, err error) {
+func (v *visit) judge(view *editorView) (file protocol.File, err error) {
 	defer func() {
 		if model.Refused(err) {
 			view.Refusal = err.Error()
@@ -150,8 +151,8 @@ func (v *visit) judge(view *editorView) (file ops.File, err error) {
 }
 
 // fileOf gives an edit the path of the file that it changes, and notes a version that was saved meanwhile.
-func (v *visit) fileOf(view *editorView) (ops.File, error) {
-	file := ops.File{Path: view.Name + ".yaml", Source: view.Source, Base: &view.Base}
+func (v *visit) fileOf(view *editorView) (protocol.File, error) {
+	file := protocol.File{Path: view.Name + ".yaml", Source: view.Source, Base: &view.Base}
 	if view.Name == "" { // The rest can be checked before it has one.
 		file.Path = "untitled.yaml"
 		return file, nil

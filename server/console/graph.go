@@ -8,8 +8,8 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/console/layout"
-	"github.com/rota/rota/server/ops"
 )
 
 // The measures of a node, in pixels and in characters.
@@ -95,7 +95,7 @@ func needsOf(step string, needs []string) (connections []connection) {
 
 const stepGap, chainGap = 40, 104
 
-func shapeGraph(steps []ops.StepShape) graph {
+func shapeGraph(steps []protocol.StepShape) graph {
 	notes := map[dag.StepKind]string{dag.StepRun: "script", dag.StepCall: "calls ", dag.StepWait: "wait", dag.StepApprove: "approval"}
 	var nodes []node
 	var connections []connection
@@ -130,7 +130,7 @@ func runGraph(run runView, clock clock) graph {
 	return drawGraph(nodes, connections, stepGap)
 }
 
-func chainGraph(chain ops.Chain) graph {
+func chainGraph(chain protocol.Chain) graph {
 	var nodes []node
 	for i, summary := range chain.DAGs {
 		n := node{Name: summary.Name, Note: "no runs", Link: pathOf("dags", summary.Name), Icon: "dags", Current: i == 0}

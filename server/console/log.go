@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -46,7 +47,7 @@ func (b logBlock) Remark() string {
 	return remark
 }
 
-func (v *visit) readLog(run string, filter ops.LogFilter) (view logView, err error) {
+func (v *visit) readLog(run string, filter protocol.LogFilter) (view logView, err error) {
 	view.Download = pathOf("runs", run, "log") + "?" + url.Values{
 		"step": {filter.Step}, "part": {strconv.Itoa(filter.Part)}, "attempt": {strconv.Itoa(filter.Attempt)},
 	}.Encode()
@@ -107,7 +108,7 @@ func marked(sought, text string) (pieces []piece) {
 
 // downloadLog streams a log. If it is of several writers, each line names its own.
 func (v *visit) downloadLog() error {
-	id, filter := v.path("id"), ops.LogFilter{Step: v.text("step"), Part: model.Whole, Attempt: v.number("attempt")}
+	id, filter := v.path("id"), protocol.LogFilter{Step: v.text("step"), Part: model.Whole, Attempt: v.number("attempt")}
 	if part, err := strconv.Atoi(v.word("part")); err == nil {
 		filter.Part = part
 	}
@@ -128,7 +129,7 @@ func (v *visit) downloadLog() error {
 	return nil
 }
 
-func (v *visit) writeLog(entries []model.Entry, filter ops.LogFilter) {
+func (v *visit) writeLog(entries []model.Entry, filter protocol.LogFilter) {
 	for _, entry := range entries {
 		label := model.Label(entry.Step, entry.Part)
 		switch {

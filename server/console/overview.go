@@ -5,7 +5,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/placement"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -13,14 +13,14 @@ import (
 const rowsShown = 6
 
 type overviewView struct {
-	ops.Overview
+	protocol.Overview
 	HasDAGs  bool
 	Problems dag.Faults
 	Range    string
 	Outcomes chart
 }
 
-var ranges = map[string]ops.OutcomeFilter{"24h": {By: "hour", Count: 24}, "14d": {By: "day", Count: 14}, "60d": {By: "day", Count: 60}}
+var ranges = map[string]protocol.OutcomeFilter{"24h": {By: "hour", Count: 24}, "14d": {By: "day", Count: 14}, "60d": {By: "day", Count: 60}}
 
 func (v *visit) overview() (err error) {
 	view := overviewView{Range: cmp.Or(v.word("range"), "24h")}
@@ -30,7 +30,7 @@ func (v *visit) overview() (err error) {
 	if view.Problems, err = v.ops.Problems(); err != nil {
 		return err
 	}
-	dags, err := v.ops.DAGs(v.ctx, ops.DAGFilter{}, "", 1)
+	dags, err := v.ops.DAGs(v.ctx, protocol.DAGFilter{}, "", 1)
 	if err != nil {
 		return err
 	}
@@ -48,13 +48,13 @@ func (v *visit) overview() (err error) {
 // concernList is a list of the overview.
 type concernList struct {
 	ID, Title, Icon string
-	First, Rest     []ops.Concern
+	First, Rest     []protocol.Concern
 	Count           string
 }
 
 // Lists has what is failing, waits for approval and is late.
 func (o overviewView) Lists() []concernList {
-	list := func(id, title, icon string, all []ops.Concern) concernList {
+	list := func(id, title, icon string, all []protocol.Concern) concernList {
 		n, total := min(len(all), rowsShown), count(len(all))
 		if len(all) == ops.OverviewRows {
 			total += "+"
@@ -97,8 +97,8 @@ func (v *visit) workers() error {
 }
 
 func (v *visit) directWorker() error {
-	err := v.ops.DirectWorker(v.ctx, v.path("group"), v.path("name"), placement.WorkerAction(v.word("do")))
-	if v.word("do") == string(placement.DeclareDead) {
+	err := v.ops.DirectWorker(v.ctx, v.path("group"), v.path("name"), protocol.WorkerAction(v.word("do")))
+	if v.word("do") == string(protocol.DeclareDead) {
 		return v.done(err, "/workers", "Declared "+v.path("name")+" dead. Its steps are lost.")
 	}
 	return v.done(err, "/workers", "Told "+v.path("name")+" to "+v.word("do")+".")

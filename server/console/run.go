@@ -6,8 +6,7 @@ import (
 	"strconv"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/runs"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 const (
@@ -17,7 +16,7 @@ const (
 )
 
 type runView struct {
-	ops.RunPage
+	protocol.RunPage
 	// Newest is the DAG's live version, if the visitor may see it.
 	Newest   int
 	Editable bool
@@ -29,14 +28,14 @@ type runView struct {
 	Log       logView
 
 	// Parts is a page of the shards or items of the step in focus, and Part the one that is picked.
-	Parts     []ops.PartView
+	Parts     []protocol.PartView
 	PartsFrom int // Of the next page, or 0.
-	Part      *ops.PartView
+	Part      *protocol.PartView
 }
 
 func (v *visit) run() (err error) {
 	id, view := v.path("id"), runView{view: v.word("view")}
-	filter := ops.StepFilter{Focus: v.text("step"), State: model.State(v.word("state")), Page: v.number("page")}
+	filter := protocol.StepFilter{Focus: v.text("step"), State: model.State(v.word("state")), Page: v.number("page")}
 	if view.RunPage, err = v.ops.RunPage(v.ctx, id, filter); err != nil {
 		return err
 	}
@@ -47,7 +46,7 @@ func (v *visit) run() (err error) {
 	if !live.Deleted {
 		view.Newest, view.Editable = live.Version, !live.FromFolder
 	}
-	if view.Offspring, err = v.ops.Runs(v.ctx, ops.RunFilter{Parent: id, Limit: childrenShown}); err != nil {
+	if view.Offspring, err = v.ops.Runs(v.ctx, protocol.RunFilter{Parent: id, Limit: childrenShown}); err != nil {
 		return err
 	}
 	if view.Focus != nil && view.Focus.Fanned {
@@ -81,7 +80,7 @@ func (r *runView) readParts(v *visit) (err error) {
 			r.Part = &picked[0]
 		}
 	}
-	filter := ops.PartFilter{State: model.State(v.word("parts")), From: v.number("from"), Limit: pageSize + 1}
+	filter := protocol.PartFilter{State: model.State(v.word("parts")), From: v.number("from"), Limit: pageSize + 1}
 	if r.Part != nil && filter.State == "" && !v.r.Form.Has("from") {
 		filter.From = r.Part.Index / pageSize * pageSize
 	}
@@ -92,20 +91,20 @@ func (r *runView) readParts(v *visit) (err error) {
 }
 
 // partToPick falls back on the first part that went wrong: an alert names only the step, and must lead there.
-func partToPick(asked string, states map[model.State]int) (pick ops.PartFilter, wanted bool) {
+func partToPick(asked string, states map[model.State]int) (pick protocol.PartFilter, wanted bool) {
 	if index, err := strconv.Atoi(asked); err == nil {
-		return ops.PartFilter{From: index, Limit: 1}, true
+		return protocol.PartFilter{From: index, Limit: 1}, true
 	}
 	for _, state := range []model.State{model.Failed, model.TimedOut, model.Lost} {
 		if states[state] > 0 {
-			return ops.PartFilter{State: state, Limit: 1}, asked != everything
+			return protocol.PartFilter{State: state, Limit: 1}, asked != everything
 		}
 	}
 	return pick, false
 }
 
-func (r runView) logFilter(attempt int) ops.LogFilter {
-	filter := ops.LogFilter{Part: model.Whole}
+func (r runView) logFilter(attempt int) protocol.LogFilter {
+	filter := protocol.LogFilter{Part: model.Whole}
 	if r.Focus != nil {
 		filter.Step, filter.Attempt = r.Focus.Name, attempt
 	}
@@ -125,11 +124,11 @@ func (r runView) StepPath(step string) string {
 }
 
 // Detail is the attempts and outputs to show: those of the step in focus, or of its part.
-func (r runView) Detail() ops.PartView {
+func (r runView) Detail() protocol.PartView {
 	if r.Part != nil {
 		return *r.Part
 	}
-	return ops.PartView{Part: model.Part{Outputs: r.Focus.Outputs, Called: r.Focus.Called}, Attempts: r.Focus.Attempts}
+	return protocol.PartView{Part: model.Part{Outputs: r.Focus.Outputs, Called: r.Focus.Called}, Attempts: r.Focus.Attempts}
 }
 
 // Retryable reports whether the run has anything that did not succeed.
@@ -150,11 +149,11 @@ func (v *visit) steerRun() (err error) {
 		_, err = v.ops.Release(v.ctx, id)
 		notice = "Released the run."
 	case "retry":
-		request := runs.RetryRequest{From: step, Latest: v.checked("latest"), NewKeys: v.checked("new_keys")}
+		request := protocol.RetryRequest{From: step, Latest: v.checked("latest"), NewKeys: v.checked("new_keys")}
 		_, err = v.ops.Retry(v.ctx, id, request)
 		notice = "Retrying the run: " + request.KeysNote() + "."
 	case "approve":
-		_, err = v.ops.Approve(v.ctx, id, step, runs.Answer{Reject: v.checked("reject"), Comment: v.word("comment")})
+		_, err = v.ops.Approve(v.ctx, id, step, protocol.Answer{Reject: v.checked("reject"), Comment: v.word("comment")})
 		notice = "Your answer is recorded."
 	case "done":
 		_, err = v.ops.MarkDone(v.ctx, id, step, v.word("reason"))

@@ -5,20 +5,20 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 type runListView struct {
 	Runs     []model.Run
-	Found    *ops.LogMatches
-	Backfill *ops.BackfillView
+	Found    *protocol.LogMatches
+	Backfill *protocol.BackfillView
 	// Before is where the next page starts, if there is one.
 	Before string
 }
 
 // States lists those that a run can be in.
 func (runListView) States() []model.State {
-	return append([]model.State{model.Queued, model.Running}, ops.EndStates...)
+	return append([]model.State{model.Queued, model.Running}, protocol.EndStates...)
 }
 
 // Cancellable reports whether the backfill has runs that are open.
@@ -27,7 +27,7 @@ func (r runListView) Cancellable() bool {
 }
 
 func (v *visit) runList() (err error) {
-	filter := ops.RunFilter{
+	filter := protocol.RunFilter{
 		DAG: v.word("dag"), State: model.State(v.word("state")), Worker: v.word("worker"),
 		Backfill: v.word("backfill"), Parent: v.word("parent"), Before: v.word("before"),
 	}
@@ -50,9 +50,9 @@ func (v *visit) runList() (err error) {
 	return v.show(page{Template: "runs", Title: "Runs", Section: "/runs", Live: view.Found == nil, Data: view})
 }
 
-func (r *runListView) find(v *visit, filter ops.RunFilter) (err error) {
+func (r *runListView) find(v *visit, filter protocol.RunFilter) (err error) {
 	if text := v.text("text"); text != "" {
-		found, err := v.ops.SearchLogs(v.ctx, ops.LogSearch{RunFilter: filter, Text: text, Run: v.word("run")})
+		found, err := v.ops.SearchLogs(v.ctx, protocol.LogSearch{RunFilter: filter, Text: text, Run: v.word("run")})
 		r.Found, r.Before = &found, found.Before
 		return err
 	}

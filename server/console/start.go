@@ -7,8 +7,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/scheduler"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 const (
@@ -23,7 +22,7 @@ type startView struct {
 }
 
 type paramField struct {
-	ops.ParamShape
+	protocol.ParamShape
 	Value string
 }
 
@@ -45,7 +44,7 @@ func (p paramField) Lines() bool { return strings.Contains(p.Value, "\n") }
 
 type backfillPlan struct {
 	Runs, Total int
-	Slots       []scheduler.BackfillSlot
+	Slots       []protocol.BackfillSlot
 }
 
 func (v *visit) startView(tab string) (view startView, err error) {
@@ -98,7 +97,7 @@ func (v *visit) trigger() error {
 			params[field.Name] = field.Value
 		}
 	}
-	run, err := v.ops.Trigger(v.ctx, view.DAG.Name, ops.TriggerRequest{Params: params, Date: v.word("date")})
+	run, err := v.ops.Trigger(v.ctx, view.DAG.Name, protocol.TriggerRequest{Params: params, Date: v.word("date")})
 	return v.done(err, pathOf("runs", run.ID), "")
 }
 
@@ -119,7 +118,7 @@ func (v *visit) backfill() error {
 	if err != nil {
 		return err
 	}
-	started, err := v.ops.Backfill(v.ctx, view.DAG.Name, scheduler.BackfillRequest{
+	started, err := v.ops.Backfill(v.ctx, view.DAG.Name, protocol.BackfillRequest{
 		From: v.word("from"), To: v.word("to"), Params: view.given(),
 		Parallel: v.number("parallel"), InOrder: v.checked("in_order"), Rerun: v.checked("rerun"),
 	}, v.word("do") != "start")

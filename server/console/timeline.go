@@ -5,12 +5,12 @@ import (
 	"time"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // timelineRow is a step, with a bar for each attempt.
 type timelineRow struct {
-	ops.StepView
+	protocol.StepView
 	Spans []timeSpan
 }
 
@@ -20,7 +20,7 @@ type timeSpan struct {
 }
 
 // timeline runs from the first start to the last end of the steps that it shows.
-func timeline(run ops.RunView, now time.Time) []timelineRow {
+func timeline(run protocol.RunView, now time.Time) []timelineRow {
 	type stretch struct {
 		row      int
 		state    model.State

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/server/ops"
+	"github.com/rota/rota/internal/protocol"
 )
 
 // wording is the functions of the templates that need no clock.
@@ -61,14 +61,14 @@ func clip(most int, text string) string {
 	return text
 }
 
-func partName(part ops.PartView) string {
+func partName(part protocol.PartView) string {
 	if part.Item != "" {
 		return model.Text([]byte(part.Item))
 	}
 	return cmp.Or(part.ShardParam, fmt.Sprintf("shard %d of %d", part.ShardIndex, part.ShardTotal))
 }
 
-func lastAttempt(part ops.PartView) *model.Attempt {
+func lastAttempt(part protocol.PartView) *model.Attempt {
 	if len(part.Attempts) == 0 {
 		return nil
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/validate"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -183,7 +184,7 @@ func (f *Folder) adopt(ctx context.Context, paths []string) error {
 		if err != nil {
 			f.files[path].stamp = stamp{} // The error may pass.
 			f.files[path].faults = dag.Faults{{File: path, Line: 1, Column: 1, Message: err.Error()}}
-		} else if definition, f.files[path].faults = ops.Parse(path, source); definition != nil {
+		} else if definition, f.files[path].faults = validate.Parse(path, source); definition != nil {
 			f.files[path].defines = dag.Reference{Kind: definition.Kind, Name: definition.Name}
 			parsed = append(parsed, ops.FolderFile{Definition: definition, Source: string(source)})
 		}

@@ -9,23 +9,16 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/server/auth"
 )
-
-// Grant is a role, in all groups or in some.
-type Grant struct {
-	Role   model.Role `json:"role" doc:"viewer, operator, editor or admin; for a token, also worker."`
-	Groups []string   `json:"groups,omitempty"`
-}
-
-func (g Grant) String() string { return string(g.Role) + " " + describeGroups(g.Groups) }
 
 // ownsAll refuses everyone but an admin of all groups: who can make a credential can make any.
 func (o Ops) ownsAll() error { return o.Caller.May(model.RoleAdmin, nil) }
 
 // CreateToken returns a new token's value, which is shown only this once.
-func (o Ops) CreateToken(ctx context.Context, name string, grant Grant) (string, error) {
+func (o Ops) CreateToken(ctx context.Context, name string, grant protocol.Grant) (string, error) {
 	if err := cmp.Or(o.ownsAll(), validNames(append([]string{name}, grant.Groups...))); err != nil {
 		return "", err
 	}
@@ -105,8 +98,8 @@ func (o Ops) Users(ctx context.Context) ([]model.User, error) {
 }
 
 // CreateUser adds a user. One with no password signs in by OIDC, and is named by an email address.
-func (o Ops) CreateUser(ctx context.Context, name, password string, grant Grant) (err error) {
-	if err := cmp.Or(o.ownsAll(), validUserName(name), grant.forPerson()); err != nil {
+func (o Ops) CreateUser(ctx context.Context, name, password string, grant protocol.Grant) (err error) {
+	if err := cmp.Or(o.ownsAll(), validUserName(name), validUserGrant(grant)); err != nil {
 		return err
 	}
 	user := model.User{Name: name, Role: grant.Role, Groups: grant.Groups}
@@ -135,7 +128,7 @@ func validUserName(name string) error {
 	return validNames([]string{strings.NewReplacer("@", "_", "+", "_", "'", "_").Replace(name)})
 }
 
-func (g Grant) forPerson() error {
+func validUserGrant(g protocol.Grant) error {
 	if !slices.Contains(model.PeopleRoles, g.Role) {
 		return model.Refuse(model.ErrInvalid, "a user's role is viewer, operator, editor or admin, not %q", g.Role)
 	}
@@ -143,8 +136,8 @@ func (g Grant) forPerson() error {
 }
 
 // SetGrant changes what a user may do, from the user's next request on.
-func (o Ops) SetGrant(ctx context.Context, name string, grant Grant) error {
-	if err := cmp.Or(o.ownsAll(), grant.forPerson()); err != nil {
+func (o Ops) SetGrant(ctx context.Context, name string, grant protocol.Grant) error {
+	if err := cmp.Or(o.ownsAll(), validUserGrant(grant)); err != nil {
 		return err
 	}
 	if name == o.Caller.Name {
@@ -156,14 +149,8 @@ func (o Ops) SetGrant(ctx context.Context, name string, grant Grant) error {
 	})
 }
 
-// PasswordRequest sets a user's password.
-type PasswordRequest struct {
-	Password string `json:"password"`
-	Current  string `json:"current,omitempty" doc:"Needed to change one's own."`
-}
-
 // SetPassword changes the caller's own password or, for an admin, anyone's. It ends that user's sessions.
-func (o Ops) SetPassword(ctx context.Context, name string, request PasswordRequest) error {
+func (o Ops) SetPassword(ctx context.Context, name string, request protocol.PasswordRequest) error {
 	if name != o.Caller.Name {
 		if err := o.ownsAll(); err != nil {
 			return err
@@ -197,16 +184,8 @@ func (o Ops) changeUser(ctx context.Context, name, action, detail string, change
 	})
 }
 
-// AuditFilter narrows the audit log. Its zero fields match everything.
-type AuditFilter struct {
-	Actor  string `query:"actor"`
-	Object string `query:"object"`
-	Before int64  `query:"before" doc:"The id of the last entry of the page before."`
-	Limit  int    `query:"limit" minimum:"0" maximum:"1000" doc:"The default is 50."`
-}
-
 // Audit lists who changed what and when, newest first.
-func (o Ops) Audit(ctx context.Context, filter AuditFilter) ([]model.Change, error) {
+func (o Ops) Audit(ctx context.Context, filter protocol.AuditFilter) ([]model.Change, error) {
 	if err := o.ownsAll(); err != nil {
 		return nil, err
 	}

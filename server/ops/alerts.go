@@ -6,6 +6,7 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/alerts"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
@@ -35,17 +36,8 @@ func (o Ops) TestAlert(ctx context.Context, channel string) error {
 	return nil
 }
 
-// AlertFilter narrows a list of alerts. Its zero fields match everything.
-type AlertFilter struct {
-	DAG      string         `query:"dag"`
-	Channel  string         `query:"channel"`
-	Delivery model.Delivery `query:"delivery" enum:"pending,delivered,abandoned"`
-	Before   int64          `query:"before" minimum:"0" doc:"The ID of the last alert of the page before."`
-	Limit    int            `query:"limit" minimum:"0" maximum:"1000" doc:"The default is 50."`
-}
-
 // Alerts lists alerts and their delivery, newest first. A page that is shorter than its limit is the last.
-func (o Ops) Alerts(ctx context.Context, filter AlertFilter) ([]model.Alert, error) {
+func (o Ops) Alerts(ctx context.Context, filter protocol.AlertFilter) ([]model.Alert, error) {
 	if err := o.Caller.Has(model.RoleViewer); err != nil {
 		return nil, err
 	}

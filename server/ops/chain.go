@@ -6,36 +6,23 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
 // chainReach is the most DAGs that a chain has on each side.
 const chainReach = 50
 
-// Chain is a DAG with those that lead to it and those that it leads to.
-type Chain struct {
-	DAGs  []DAGSummary `json:"dags"`
-	Links []ChainLink  `json:"links"`
-	More  bool         `json:"more,omitempty" doc:"The chain goes on beyond these."`
-}
-
-// ChainLink says that one DAG comes before another.
-type ChainLink struct {
-	From string `json:"from"`
-	To   string `json:"to"`
-	How  string `json:"how" enum:"on success,on failure,always,calls,is awaited by"`
-}
-
 // Chain follows children, calls and waits from a DAG in both directions, as far as the caller may see.
-func (o Ops) Chain(ctx context.Context, name string) (Chain, error) {
+func (o Ops) Chain(ctx context.Context, name string) (protocol.Chain, error) {
 	first, err := o.DAG(ctx, name)
 	if err != nil {
-		return Chain{}, err
+		return protocol.Chain{}, err
 	}
-	walk := chainWalk{o, o.s.Store.Read(ctx), Chain{DAGs: []DAGSummary{first}, Links: []ChainLink{}}, map[string][]ChainLink{}}
+	walk := chainWalk{o, o.s.Store.Read(ctx), protocol.Chain{DAGs: []protocol.DAGSummary{first}, Links: []protocol.ChainLink{}}, map[string][]protocol.ChainLink{}}
 	for _, forward := range []bool{false, true} {
 		if err := walk.follow(name, forward); err != nil {
-			return Chain{}, err
+			return protocol.Chain{}, err
 		}
 	}
 	return walk.chain, nil
@@ -44,8 +31,8 @@ func (o Ops) Chain(ctx context.Context, name string) (Chain, error) {
 type chainWalk struct {
 	o        Ops
 	r        *store.Reader
-	chain    Chain
-	declared map[string][]ChainLink
+	chain    protocol.Chain
+	declared map[string][]protocol.ChainLink
 }
 
 func (w *chainWalk) follow(start string, forward bool) error {
@@ -79,7 +66,7 @@ func (w *chainWalk) follow(start string, forward bool) error {
 	return nil
 }
 
-func (w *chainWalk) add(link ChainLink, far string, reached []string) ([]string, error) {
+func (w *chainWalk) add(link protocol.ChainLink, far string, reached []string) ([]string, error) {
 	if !slices.Contains(reached, far) {
 		if len(reached) > chainReach {
 			w.chain.More = true
@@ -90,7 +77,7 @@ func (w *chainWalk) add(link ChainLink, far string, reached []string) ([]string,
 			return reached, unlessRefused(err)
 		}
 		reached = append(reached, far)
-		if !slices.ContainsFunc(w.chain.DAGs, func(d DAGSummary) bool { return d.Name == far }) {
+		if !slices.ContainsFunc(w.chain.DAGs, func(d protocol.DAGSummary) bool { return d.Name == far }) {
 			summary, err := w.o.summarize(w.r, listing)
 			if w.chain.DAGs = append(w.chain.DAGs, summary); err != nil {
 				return reached, err
@@ -104,7 +91,7 @@ func (w *chainWalk) add(link ChainLink, far string, reached []string) ([]string,
 }
 
 // linksOf lists the links that a DAG declares, or none if the caller may not see it.
-func (w *chainWalk) linksOf(name string) ([]ChainLink, error) {
+func (w *chainWalk) linksOf(name string) ([]protocol.ChainLink, error) {
 	links, known := w.declared[name]
 	if known {
 		return links, nil
@@ -118,13 +105,13 @@ func (w *chainWalk) linksOf(name string) ([]ChainLink, error) {
 		if child.On == dag.OnAlways {
 			how = string(child.On)
 		}
-		links = append(links, ChainLink{name, child.DAG, how})
+		links = append(links, protocol.ChainLink{From: name, To: child.DAG, How: how})
 	}
 	for _, step := range spec.Steps {
 		if step.Call != nil {
-			links = append(links, ChainLink{name, step.Call.DAG, "calls"})
+			links = append(links, protocol.ChainLink{From: name, To: step.Call.DAG, How: "calls"})
 		} else if step.Wait != nil && step.Wait.DAG != "" {
-			links = append(links, ChainLink{step.Wait.DAG, name, "is awaited by"})
+			links = append(links, protocol.ChainLink{From: step.Wait.DAG, To: name, How: "is awaited by"})
 		}
 	}
 	w.declared[name] = links

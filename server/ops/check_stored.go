@@ -8,9 +8,10 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/validate"
 )
 
-// checkStored is CheckTogether against what the store holds, less what is to be pruned.
+// checkStored is Together against what the store holds, less what is to be pruned.
 // It also checks the definitions against the stored DAGs that start them.
 func (s *Service) checkStored(r *store.Reader, definitions []*dag.Definition, pruned ...model.Listing) (faults dag.Faults, err error) {
 	replaced, gone := referencesTo(definitions), map[dag.Reference]bool{}
@@ -24,14 +25,14 @@ func (s *Service) checkStored(r *store.Reader, definitions []*dag.Definition, pr
 		case failure != nil && !model.Refused(failure):
 			err = failure
 		case failure != nil && s.Runs.Alone:
-			return StandIn(kind, name)
+			return validate.StandIn(kind, name)
 		case failure != nil || gone[reference]:
 		case !last.Row.Deleted || last.Row.Vanished() && replaced[reference]: // A schedule that has run its course may return.
 			return last.Definition
 		}
 		return nil
 	}
-	faults = CheckTogether(definitions, inForce, s.checkTime(r))
+	faults = validate.Together(definitions, inForce, s.checkTime(r))
 	for _, definition := range definitions {
 		if definition.DAG == nil {
 			continue

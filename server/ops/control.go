@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -23,7 +23,7 @@ func (o Ops) Cancel(ctx context.Context, id string) (model.Run, error) {
 }
 
 // Retry runs again what did not succeed in a run that has ended.
-func (o Ops) Retry(ctx context.Context, id string, request runs.RetryRequest) (model.Run, error) {
+func (o Ops) Retry(ctx context.Context, id string, request protocol.RetryRequest) (model.Run, error) {
 	var detail []string
 	if request.From != "" {
 		detail = append(detail, "from step "+request.From)
@@ -84,7 +84,7 @@ func (o Ops) Release(ctx context.Context, id string) (model.Run, error) {
 }
 
 // Approve answers a step that waits for approval.
-func (o Ops) Approve(ctx context.Context, id, step string, answer runs.Answer) (model.Run, error) {
+func (o Ops) Approve(ctx context.Context, id, step string, answer protocol.Answer) (model.Run, error) {
 	action := "approved"
 	if answer.Reject {
 		action = "rejected"

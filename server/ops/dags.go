@@ -7,21 +7,13 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
 const recentRuns = 10
 
-// DAGFilter narrows a list of DAGs. Its zero fields match everything.
-type DAGFilter struct {
-	Search string `json:"search,omitempty" query:"search" doc:"Text in the name or the description."`
-	Tag    string `json:"tag,omitempty" query:"tag"`
-	Owner  string `json:"owner,omitempty" query:"owner"`
-	Group  string `json:"group,omitempty" query:"group"`
-	State  string `json:"state,omitempty" query:"state" enum:"active,paused,failing," doc:"A DAG is failing if the last of its runs that ended went wrong."`
-}
-
-func (f DAGFilter) matches(l model.Listing) bool {
+func matchesFilter(f protocol.DAGFilter, l model.Listing) bool {
 	return strings.Contains(strings.ToLower(l.Name+"\n"+l.Description), strings.ToLower(f.Search)) &&
 		(f.Tag == "" || slices.Contains(l.Tags, f.Tag)) &&
 		(f.Owner == "" || f.Owner == l.Owner) &&
@@ -29,37 +21,12 @@ func (f DAGFilter) matches(l model.Listing) bool {
 		(f.State != "paused" || l.Paused) && (f.State != "active" || !l.Paused)
 }
 
-// DAGSummary is a DAG as lists show it.
-type DAGSummary struct {
-	model.Listing
-	NextRun  model.Time `json:"next_run,omitzero"`
-	ResumeAt model.Time `json:"resume_at,omitzero" doc:"When it will be resumed, if that has been planned."`
-	SlowLane bool       `json:"slow_lane,omitempty" doc:"Its runs have been slow to start, and are kept apart from the others."`
-	Recent   []RunBrief `json:"recent" doc:"Newest first."`
-}
-
-// RunBrief is little more than a run's name.
-type RunBrief struct {
-	ID          string      `json:"id"`
-	DAG         string      `json:"dag"`
-	State       model.State `json:"state"`
-	Reason      string      `json:"reason,omitempty"`
-	Cause       model.Cause `json:"cause"`
-	ScheduledAt model.Time  `json:"scheduled_at"`
-}
-
-// Failing reports whether the last run that was tried and has ended went wrong.
-func (d DAGSummary) Failing() bool {
-	i := slices.IndexFunc(d.Recent, func(run RunBrief) bool { return run.State == model.Succeeded || run.State.Failure() })
-	return i >= 0 && d.Recent[i].State.Failure()
-}
-
 // DAGs lists live DAGs by name, from the first after a name: at most so many, unless that is 0.
-func (o Ops) DAGs(ctx context.Context, filter DAGFilter, after string, most int) ([]DAGSummary, error) {
+func (o Ops) DAGs(ctx context.Context, filter protocol.DAGFilter, after string, most int) ([]protocol.DAGSummary, error) {
 	if err := o.Caller.Has(model.RoleViewer); err != nil {
 		return nil, err
 	}
-	r, summaries := o.s.Store.Read(ctx), []DAGSummary{}
+	r, summaries := o.s.Store.Read(ctx), []protocol.DAGSummary{}
 	search := store.DAGSearch{
 		Scope: o.scope(), Text: filter.Search, Tag: filter.Tag, Group: filter.Group, Owner: filter.Owner,
 		Paused: filter.State == "paused", NotPaused: filter.State == "active", Failing: filter.State == "failing",
@@ -68,7 +35,7 @@ func (o Ops) DAGs(ctx context.Context, filter DAGFilter, after string, most int)
 	for {
 		listings, err := r.SearchDAGs(search)
 		for _, listing := range listings {
-			if search.After = listing.Name; !filter.matches(listing) {
+			if search.After = listing.Name; !matchesFilter(filter, listing) {
 				continue
 			}
 			summary, err := o.summarize(r, listing)
@@ -82,8 +49,8 @@ func (o Ops) DAGs(ctx context.Context, filter DAGFilter, after string, most int)
 	}
 }
 
-func (o Ops) summarize(r *store.Reader, listing model.Listing) (DAGSummary, error) {
-	summary := DAGSummary{Listing: listing, SlowLane: o.s.Dispatcher.InSlowLane(listing.Name)}
+func (o Ops) summarize(r *store.Reader, listing model.Listing) (protocol.DAGSummary, error) {
+	summary := protocol.DAGSummary{Listing: listing, SlowLane: o.s.Dispatcher.InSlowLane(listing.Name)}
 	cursors, err := r.Cursors(listing.Name)
 	if err != nil {
 		return summary, err
@@ -106,24 +73,24 @@ func (o Ops) summarize(r *store.Reader, listing model.Listing) (DAGSummary, erro
 }
 
 // briefs leaves out the runs that the caller may not see.
-func (o Ops) briefs(r *store.Reader, runs []model.Run) ([]RunBrief, error) {
-	briefs := []RunBrief{}
+func (o Ops) briefs(r *store.Reader, runs []model.Run) ([]protocol.RunBrief, error) {
+	briefs := []protocol.RunBrief{}
 	for _, run := range runs {
 		if visible, err := o.seesRun(r, run); err != nil {
 			return nil, err
 		} else if visible {
-			briefs = append(briefs, RunBrief{run.ID, run.DAG, run.State, run.Reason, run.Cause, run.ScheduledAt})
+			briefs = append(briefs, protocol.RunBrief{ID: run.ID, DAG: run.DAG, State: run.State, Reason: run.Reason, Cause: run.Cause, ScheduledAt: run.ScheduledAt})
 		}
 	}
 	return briefs, nil
 }
 
 // DAG reads one DAG, which may have been deleted.
-func (o Ops) DAG(ctx context.Context, name string) (DAGSummary, error) {
+func (o Ops) DAG(ctx context.Context, name string) (protocol.DAGSummary, error) {
 	r := o.s.Store.Read(ctx)
 	listing, err := o.listing(r, model.RoleViewer, dag.KindDAG, name)
 	if err != nil {
-		return DAGSummary{}, err
+		return protocol.DAGSummary{}, err
 	}
 	return o.summarize(r, listing)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -21,28 +22,18 @@ func (o Ops) Definitions(ctx context.Context, kind dag.Kind) ([]model.Listing, e
 	return slices.DeleteFunc(listings, func(l model.Listing) bool { return l.Deleted || !o.sees(kind, l.Groups) }), err
 }
 
-// Revision is one version of a definition.
-type Revision struct {
-	Version   int        `json:"version"`
-	Author    string     `json:"author"`
-	CreatedAt model.Time `json:"created_at"`
-	File      string     `json:"file"`
-	Source    string     `json:"source,omitempty"`
-	Diff      string     `json:"diff,omitempty" doc:"From the version before."`
-}
-
-func revisionOf(v model.Version) Revision {
-	return Revision{Version: v.Number, Author: v.Author, CreatedAt: v.CreatedAt, File: v.File, Source: string(v.Source)}
+func revisionOf(v model.Version) protocol.Revision {
+	return protocol.Revision{Version: v.Number, Author: v.Author, CreatedAt: v.CreatedAt, File: v.File, Source: string(v.Source)}
 }
 
 // Revisions lists the versions of a definition without their text, newest first.
-func (o Ops) Revisions(ctx context.Context, kind dag.Kind, name string) ([]Revision, error) {
+func (o Ops) Revisions(ctx context.Context, kind dag.Kind, name string) ([]protocol.Revision, error) {
 	r := o.s.Store.Read(ctx)
 	if _, err := o.listing(r, model.RoleViewer, kind, name); err != nil {
 		return nil, err
 	}
 	versions, err := r.Versions(string(kind), name)
-	revisions := []Revision{}
+	revisions := []protocol.Revision{}
 	for _, version := range versions {
 		if o.sees(kind, version.Groups) {
 			revisions = append(revisions, revisionOf(version))
@@ -52,11 +43,11 @@ func (o Ops) Revisions(ctx context.Context, kind dag.Kind, name string) ([]Revis
 }
 
 // Revision reads one version of a definition, or the newest for 0.
-func (o Ops) Revision(ctx context.Context, kind dag.Kind, name string, number int) (Revision, error) {
+func (o Ops) Revision(ctx context.Context, kind dag.Kind, name string, number int) (protocol.Revision, error) {
 	r := o.s.Store.Read(ctx)
 	version, err := o.version(r, kind, name, number)
 	if err != nil {
-		return Revision{}, err
+		return protocol.Revision{}, err
 	}
 	revision := revisionOf(version)
 	if version.Number > 1 {
@@ -86,39 +77,31 @@ func (o Ops) version(r *store.Reader, kind dag.Kind, name string, number int) (m
 }
 
 // RollBack applies the text of an earlier version as the newest.
-func (o Ops) RollBack(ctx context.Context, kind dag.Kind, name string, number int) (Applied, error) {
+func (o Ops) RollBack(ctx context.Context, kind dag.Kind, name string, number int) (protocol.Applied, error) {
 	if err := o.Caller.Has(roleToEdit(kind)); err != nil {
-		return Applied{}, err
+		return protocol.Applied{}, err
 	}
 	version, err := o.version(o.s.Store.Read(ctx), kind, name, number)
 	if err != nil {
-		return Applied{}, err
+		return protocol.Applied{}, err
 	}
-	return o.Apply(ctx, ApplyRequest{Files: []File{{Path: version.File, Source: string(version.Source)}}})
-}
-
-// PoolView is a pool and its use.
-type PoolView struct {
-	model.Listing
-	Slots   int `json:"slots"`
-	InUse   int `json:"in_use"`
-	Waiting int `json:"waiting"`
+	return o.Apply(ctx, protocol.ApplyRequest{Files: []protocol.File{{Path: version.File, Source: string(version.Source)}}})
 }
 
 // Pools lists the pools.
-func (o Ops) Pools(ctx context.Context) ([]PoolView, error) {
+func (o Ops) Pools(ctx context.Context) ([]protocol.PoolView, error) {
 	listings, err := o.Definitions(ctx, dag.KindPool)
 	if err != nil {
 		return nil, err
 	}
 	r := o.s.Store.Read(ctx)
-	pools := make([]PoolView, len(listings))
+	pools := make([]protocol.PoolView, len(listings))
 	for i, listing := range listings {
 		live, err := o.s.Catalog.Live(r, dag.KindPool, listing.Name)
 		if err != nil {
 			return nil, err
 		}
-		pools[i] = PoolView{Listing: listing, Slots: live.Pool.Slots}
+		pools[i] = protocol.PoolView{Listing: listing, Slots: live.Pool.Slots}
 		if pools[i].InUse, err = r.PoolLoad(listing.Name); err != nil {
 			return nil, err
 		}

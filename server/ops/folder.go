@@ -7,6 +7,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
@@ -62,7 +63,7 @@ func (s *Service) AdoptFiles(ctx context.Context, files []FolderFile, view Folde
 		for {
 			var changed []*dag.Definition
 			for _, p := range proposals {
-				if p.action() != Unchanged {
+				if p.action() != protocol.Unchanged {
 					changed = append(changed, p.Definition)
 				}
 			}

@@ -8,31 +8,14 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
-// EndStates lists the states in which a run can end.
-var EndStates = []model.State{model.Succeeded, model.Failed, model.TimedOut, model.Cancelled, model.Skipped, model.Missed}
-
-// OutcomeFilter picks the periods to count runs in.
-type OutcomeFilter struct {
-	DAG   string `query:"dag"`
-	By    string `query:"by" enum:"hour,day" doc:"The default is hour."`
-	Count int    `query:"count" minimum:"0" maximum:"366" doc:"How many hours or days, up to now. The default is 24."`
-	Zone  string `query:"zone" doc:"The zone whose days they are. The default is UTC."`
-}
-
-// Period is how the runs that were created in an hour or a day have ended.
-type Period struct {
-	From   time.Time           `json:"from"`
-	Until  time.Time           `json:"until"`
-	States map[model.State]int `json:"states"`
-}
-
 // Outcomes counts runs over time, oldest first.
-func (o Ops) Outcomes(ctx context.Context, filter OutcomeFilter) ([]Period, error) {
+func (o Ops) Outcomes(ctx context.Context, filter protocol.OutcomeFilter) ([]protocol.Period, error) {
 	r := o.s.Store.Read(ctx)
-	search, err := o.searchFor(r, RunFilter{DAG: filter.DAG})
+	search, err := o.searchFor(r, protocol.RunFilter{DAG: filter.DAG})
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +26,7 @@ func (o Ops) Outcomes(ctx context.Context, filter OutcomeFilter) ([]Period, erro
 	periods := periodsUpTo(r.Now.In(zone), filter.By == "day", limit(filter.Count, 24, 366))
 	for _, period := range periods {
 		search.Since, search.Until = period.From, period.Until
-		for _, search.State = range EndStates { // A range of an index is counted faster than rows are grouped.
+		for _, search.State = range protocol.EndStates { // A range of an index is counted faster than rows are grouped.
 			if period.States[search.State], err = r.CountRuns(search); err != nil {
 				return nil, err
 			}
@@ -52,44 +35,22 @@ func (o Ops) Outcomes(ctx context.Context, filter OutcomeFilter) ([]Period, erro
 	return periods, nil
 }
 
-func periodsUpTo(now time.Time, days bool, count int) []Period {
+func periodsUpTo(now time.Time, days bool, count int) []protocol.Period {
 	start := func(ahead int) time.Time {
 		if days {
 			return dag.Moment(time.Date(now.Year(), now.Month(), now.Day()+ahead, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)).In(now.Location())
 		}
 		return now.Truncate(time.Minute).Add(time.Duration(60*ahead-now.Minute()) * time.Minute)
 	}
-	periods := make([]Period, count)
+	periods := make([]protocol.Period, count)
 	for i := range periods {
-		periods[i] = Period{start(i + 1 - count), start(i + 2 - count), map[model.State]int{}}
+		periods[i] = protocol.Period{From: start(i + 1 - count), Until: start(i + 2 - count), States: map[model.State]int{}}
 	}
 	return periods
 }
 
-// GridFilter picks a part of a DAG's grid.
-type GridFilter struct {
-	Before string `query:"before" doc:"The first run of the page after."`
-	Limit  int    `query:"limit" minimum:"0" maximum:"100" doc:"How many runs. The default is 30."`
-	Page   int    `query:"page" minimum:"0" doc:"Of the steps, from 1."`
-}
-
-// Grid is the state of each step in each run.
-type Grid struct {
-	Paging
-	Steps   []string  `json:"steps" doc:"Those of the newest version."`
-	Runs    []GridRun `json:"runs" doc:"By the time that they are for, the earliest first."`
-	Earlier bool      `json:"earlier" doc:"There are runs before these."`
-}
-
-// GridRun is a column of a Grid.
-type GridRun struct {
-	RunBrief
-	Date  string        `json:"date"`
-	Steps []model.State `json:"steps" doc:"Empty for a step that the run has not reached."`
-}
-
 // Grid reads the steps of a DAG's latest runs.
-func (o Ops) Grid(ctx context.Context, name string, filter GridFilter) (grid Grid, err error) {
+func (o Ops) Grid(ctx context.Context, name string, filter protocol.GridFilter) (grid protocol.Grid, err error) {
 	r := o.s.Store.Read(ctx)
 	spec, err := o.spec(r, name)
 	if err != nil {
@@ -104,7 +65,7 @@ func (o Ops) Grid(ctx context.Context, name string, filter GridFilter) (grid Gri
 	steps, paging := PageOf(spec.Steps, filter.Page)
 	most := limit(filter.Limit, 30, 100)
 	runs, err := r.RunsByTime(o.scope(), name, from, most+1)
-	grid = Grid{Paging: paging, Runs: []GridRun{}, Earlier: len(runs) > most}
+	grid = protocol.Grid{Paging: paging, Runs: []protocol.GridRun{}, Earlier: len(runs) > most}
 	for _, step := range steps {
 		grid.Steps = append(grid.Steps, step.Name)
 	}
@@ -113,7 +74,7 @@ func (o Ops) Grid(ctx context.Context, name string, filter GridFilter) (grid Gri
 		if err != nil {
 			return grid, err
 		}
-		column := GridRun{briefOf(run), run.Date, make([]model.State, len(steps))}
+		column := protocol.GridRun{RunBrief: briefOf(run), Date: run.Date, Steps: make([]model.State, len(steps))}
 		for _, row := range rows {
 			column.Steps[slices.Index(grid.Steps, row.Name)] = row.State
 		}
@@ -122,20 +83,14 @@ func (o Ops) Grid(ctx context.Context, name string, filter GridFilter) (grid Gri
 	return grid, err
 }
 
-func briefOf(run model.Run) RunBrief {
-	return RunBrief{run.ID, run.DAG, run.State, run.Reason, run.Cause, run.ScheduledAt}
-}
-
-// Timing is how long a run took.
-type Timing struct {
-	RunBrief
-	Seconds float64 `json:"seconds"`
+func briefOf(run model.Run) protocol.RunBrief {
+	return protocol.RunBrief{ID: run.ID, DAG: run.DAG, State: run.State, Reason: run.Reason, Cause: run.Cause, ScheduledAt: run.ScheduledAt}
 }
 
 // Durations lists how long a DAG's last runs took, oldest first. It leaves out those that are open or never started.
-func (o Ops) Durations(ctx context.Context, name string, most int) ([]Timing, error) {
+func (o Ops) Durations(ctx context.Context, name string, most int) ([]protocol.Timing, error) {
 	r := o.s.Store.Read(ctx)
-	search, err := o.searchFor(r, RunFilter{DAG: name, Limit: most})
+	search, err := o.searchFor(r, protocol.RunFilter{DAG: name, Limit: most})
 	if err != nil {
 		return nil, err
 	}
@@ -149,9 +104,9 @@ func (o Ops) Durations(ctx context.Context, name string, most int) ([]Timing, er
 	}
 	runs = slices.DeleteFunc(runs, func(run model.Run) bool { return run.StartedAt.IsZero() })
 	slices.SortFunc(runs, func(a, b model.Run) int { return cmp.Compare(a.Seq, b.Seq) })
-	timings := []Timing{}
+	timings := []protocol.Timing{}
 	for _, run := range runs[max(len(runs)-search.Limit, 0):] {
-		timings = append(timings, Timing{briefOf(run), run.EndedAt.Sub(run.StartedAt.Time).Seconds()})
+		timings = append(timings, protocol.Timing{RunBrief: briefOf(run), Seconds: run.EndedAt.Sub(run.StartedAt.Time).Seconds()})
 	}
 	return timings, nil
 }

@@ -3,6 +3,7 @@ package ops
 import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
@@ -26,10 +27,10 @@ func (s *Service) installOne(tx *store.Tx, p proposal, author string, fromFolder
 	action, row := p.action(), p.row.Present()
 	row.Kind, row.Name, row.FromFolder, row.AppliedFrom = string(p.Kind), p.Name, fromFolder, p.appliedFrom
 	returns := fromFolder && p.row.Vanished()
-	if p.DAG != nil && p.DAG.Paused && action == Created && !returns {
+	if p.DAG != nil && p.DAG.Paused && action == protocol.Created && !returns {
 		row.Paused = true
 	}
-	if action == Unchanged {
+	if action == protocol.Unchanged {
 		if row == p.row {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -15,29 +16,8 @@ const (
 	lookEvery    = 500 * time.Millisecond
 )
 
-// LogFilter picks a page of a run's log.
-type LogFilter struct {
-	Step    string `query:"step"`
-	Part    int    `query:"part" default:"-1" doc:"A shard or item of the step. The default, -1, is all."`
-	Attempt int    `query:"attempt" minimum:"0"`
-	After   int64  `query:"after" minimum:"0" doc:"The seq of the last entry that has been read."`
-	Before  int64  `query:"before" minimum:"0" doc:"Read the page that ends before this seq. A very large one gives the end of the log."`
-	Bytes   int    `query:"bytes" minimum:"0" doc:"About how much to read. The default and the most is 1 MiB."`
-	Wait    bool   `query:"wait" doc:"If there is nothing to read and the run is open, wait a few seconds for news."`
-}
-
-// LogPage is a piece of a run's log.
-type LogPage struct {
-	Entries []model.Entry `json:"entries"`
-	More    bool          `json:"more" doc:"The page is full, and there is more in the direction of reading."`
-	Run     model.Run     `json:"run" doc:"As it was just before the entries were read."`
-}
-
-// Complete reports whether nothing can come after this page.
-func (p LogPage) Complete() bool { return !p.More && p.Run.State.Ended() }
-
 // Log reads a run's output and changes of state.
-func (o Ops) Log(ctx context.Context, id string, filter LogFilter) (page LogPage, err error) {
+func (o Ops) Log(ctx context.Context, id string, filter protocol.LogFilter) (page protocol.LogPage, err error) {
 	wanted := store.EntryFilter{
 		Step: filter.Step, Attempt: filter.Attempt, After: filter.After, Before: filter.Before,
 		MaxBytes: limit(filter.Bytes, logPageBytes, logPageBytes),

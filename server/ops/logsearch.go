@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -20,35 +21,10 @@ const (
 	matchContext = 120
 )
 
-// LogSearch looks for text in the logs of the runs that match a filter.
-type LogSearch struct {
-	RunFilter
-	Text string `query:"text" required:"true" maxLength:"1000" doc:"Plain text, in any case."`
-	Run  string `query:"run" doc:"Search this run alone."`
-}
-
-// LogMatches is what one search found, the newest run first.
-type LogMatches struct {
-	Matches  []LogMatch `json:"matches"`
-	Searched int        `json:"searched" doc:"How many runs it read."`
-	Before   string     `json:"before,omitempty" doc:"If there may be more runs to read: the before of the next search."`
-}
-
-// LogMatch is a line of a log, or the piece of a long one around the text.
-type LogMatch struct {
-	Run   string      `json:"run"`
-	State model.State `json:"state" doc:"The run's."`
-	Step  string      `json:"step,omitempty"`
-	Part  int         `json:"part"`
-	Seq   int64       `json:"seq" doc:"The entry in which the line ends."`
-	At    model.Time  `json:"at"`
-	Line  string      `json:"line"`
-}
-
 // SearchLogs finds lines of output, and reasons, that hold a text.
-func (o Ops) SearchLogs(ctx context.Context, search LogSearch) (LogMatches, error) {
-	r, found := o.s.Store.Read(ctx), LogMatches{Matches: []LogMatch{}}
-	search.Limit = limit(search.Limit, MaxRuns, MaxRuns)
+func (o Ops) SearchLogs(ctx context.Context, search protocol.LogSearch) (protocol.LogMatches, error) {
+	r, found := o.s.Store.Read(ctx), protocol.LogMatches{Matches: []protocol.LogMatch{}}
+	search.Limit = limit(search.Limit, protocol.MaxRuns, protocol.MaxRuns)
 	runs, each, err := o.runsToSearch(r, search)
 	if err == nil && (search.Text == "" || strings.Contains(search.Text, "\n")) {
 		err = model.Refuse(model.ErrInvalid, "give one line of text to search for")
@@ -71,7 +47,7 @@ func (o Ops) SearchLogs(ctx context.Context, search LogSearch) (LogMatches, erro
 	return found, nil
 }
 
-func (o Ops) runsToSearch(r *store.Reader, search LogSearch) (runs []model.Run, matchesOfEach int, err error) {
+func (o Ops) runsToSearch(r *store.Reader, search protocol.LogSearch) (runs []model.Run, matchesOfEach int, err error) {
 	if search.Run != "" {
 		run, err := o.run(r, model.RoleViewer, search.Run)
 		return []model.Run{run}, searchMatches, err
@@ -83,7 +59,7 @@ func (o Ops) runsToSearch(r *store.Reader, search LogSearch) (runs []model.Run, 
 	return runs, matchesOfRun, err
 }
 
-func searchRun(r *store.Reader, run model.Run, lowerText string, most int) (matches []LogMatch, read int, err error) {
+func searchRun(r *store.Reader, run model.Run, lowerText string, most int) (matches []protocol.LogMatch, read int, err error) {
 	var liner Liner
 	for filter, more := (store.EntryFilter{MaxBytes: 4 * logPageBytes}), true; more && len(matches) < most; {
 		var entries []model.Entry
@@ -97,7 +73,7 @@ func searchRun(r *store.Reader, run model.Run, lowerText string, most int) (matc
 		for _, entry := range entries {
 			read += len(entry.Output)
 			for _, line := range linesWith(PlainText(entry.Output)+entry.Reason, lowerText, most-len(matches)) {
-				matches = append(matches, LogMatch{run.ID, run.State, entry.Step, entry.Part, entry.Seq, entry.At, line})
+				matches = append(matches, protocol.LogMatch{Run: run.ID, State: run.State, Step: entry.Step, Part: entry.Part, Seq: entry.Seq, At: entry.At, Line: line})
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -18,41 +19,14 @@ const (
 	runsWatched = 1000
 )
 
-// Overview is what needs attention now.
-type Overview struct {
-	Running   int          `json:"running"`
-	Queued    int          `json:"queued"`
-	Failing   []Concern    `json:"failing" doc:"The last failure of each DAG that has not succeeded since."`
-	Late      []Concern    `json:"late" doc:"Runs past their deadline or queued for over a minute, and the slots missed in the last day."`
-	Approvals []Concern    `json:"approvals"`
-	Next      []Due        `json:"next"`
-	Workers   []WorkerView `json:"workers"`
-}
-
-// Concern is a run that someone should look at.
-type Concern struct {
-	Run    string      `json:"run"`
-	DAG    string      `json:"dag"`
-	Step   string      `json:"step,omitempty"`
-	State  model.State `json:"state"`
-	Reason string      `json:"reason"`
-	Since  model.Time  `json:"since"`
-}
-
-// Due is the next slot of a trigger.
-type Due struct {
-	DAG string     `json:"dag"`
-	At  model.Time `json:"at"`
-}
-
 // Overview reads what is failing, late, waiting for approval and due next.
-func (o Ops) Overview(ctx context.Context) (view Overview, err error) {
-	view = Overview{Failing: []Concern{}, Late: []Concern{}, Approvals: []Concern{}, Next: []Due{}}
+func (o Ops) Overview(ctx context.Context) (view protocol.Overview, err error) {
+	view = protocol.Overview{Failing: []protocol.Concern{}, Late: []protocol.Concern{}, Approvals: []protocol.Concern{}, Next: []protocol.Due{}}
 	if view.Workers, err = o.Workers(ctx); err != nil {
-		return Overview{}, err
+		return protocol.Overview{}, err
 	}
 	r := o.s.Store.Read(ctx)
-	for _, add := range []func(*store.Reader, *Overview) error{o.addCounts, o.addFailing, o.addOverdue, o.addUnstarted, o.addApprovals, o.addNext} {
+	for _, add := range []func(*store.Reader, *protocol.Overview) error{o.addCounts, o.addFailing, o.addOverdue, o.addUnstarted, o.addApprovals, o.addNext} {
 		if err := add(r, &view); err != nil {
 			return view, err
 		}
@@ -61,14 +35,14 @@ func (o Ops) Overview(ctx context.Context) (view Overview, err error) {
 	return view, nil
 }
 
-func (o Ops) addCounts(r *store.Reader, view *Overview) (err error) {
+func (o Ops) addCounts(r *store.Reader, view *protocol.Overview) (err error) {
 	if view.Running, err = r.CountRuns(store.RunSearch{Scope: o.scope(), State: model.Running}); err == nil {
 		view.Queued, err = r.CountRuns(store.RunSearch{Scope: o.scope(), State: model.Queued})
 	}
 	return err
 }
 
-func (o Ops) addFailing(r *store.Reader, view *Overview) error {
+func (o Ops) addFailing(r *store.Reader, view *protocol.Overview) error {
 	runs, err := r.FailingRuns(o.scope(), OverviewRows)
 	for _, run := range runs {
 		view.Failing = append(view.Failing, concernOf(run, run.Reason, run.EndedAt))
@@ -76,11 +50,11 @@ func (o Ops) addFailing(r *store.Reader, view *Overview) error {
 	return err
 }
 
-func concernOf(run model.Run, reason string, since model.Time) Concern {
-	return Concern{Run: run.ID, DAG: run.DAG, State: run.State, Reason: reason, Since: since}
+func concernOf(run model.Run, reason string, since model.Time) protocol.Concern {
+	return protocol.Concern{Run: run.ID, DAG: run.DAG, State: run.State, Reason: reason, Since: since}
 }
 
-func (o Ops) addOverdue(r *store.Reader, view *Overview) error {
+func (o Ops) addOverdue(r *store.Reader, view *protocol.Overview) error {
 	runs, err := r.OldestRuns(store.RunSearch{Scope: o.scope(), State: model.Running, Limit: runsWatched})
 	for _, run := range runs {
 		version, err := o.s.Catalog.Version(r, run.VersionID)
@@ -99,7 +73,7 @@ func (o Ops) addOverdue(r *store.Reader, view *Overview) error {
 	return err
 }
 
-func (o Ops) addUnstarted(r *store.Reader, view *Overview) error {
+func (o Ops) addUnstarted(r *store.Reader, view *protocol.Overview) error {
 	queued, err := r.LongQueued(o.scope(), r.Now.Add(-lateAfter), OverviewRows)
 	if err != nil {
 		return err
@@ -111,18 +85,18 @@ func (o Ops) addUnstarted(r *store.Reader, view *Overview) error {
 	return err
 }
 
-func (o Ops) addApprovals(r *store.Reader, view *Overview) error {
+func (o Ops) addApprovals(r *store.Reader, view *protocol.Overview) error {
 	attempts, err := r.Approvals(o.scope(), OverviewRows)
 	for _, a := range attempts {
-		view.Approvals = append(view.Approvals, Concern{a.RunID, a.DAG, a.Step, model.Waiting, a.Reason, a.StartedAt})
+		view.Approvals = append(view.Approvals, protocol.Concern{Run: a.RunID, DAG: a.DAG, Step: a.Step, State: model.Waiting, Reason: a.Reason, Since: a.StartedAt})
 	}
 	return err
 }
 
-func (o Ops) addNext(r *store.Reader, view *Overview) error {
+func (o Ops) addNext(r *store.Reader, view *protocol.Overview) error {
 	cursors, err := r.NextCursors(o.scope(), OverviewRows)
 	for _, cursor := range cursors {
-		view.Next = append(view.Next, Due{cursor.DAG, cursor.Next})
+		view.Next = append(view.Next, protocol.Due{DAG: cursor.DAG, At: cursor.Next})
 	}
 	return err
 }

@@ -6,30 +6,24 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
-// Selection names DAGs: by name, or else all that match a filter.
-type Selection struct {
-	Names []string `json:"names,omitempty"`
-	Tag   string   `json:"tag,omitempty"`
-	Group string   `json:"group,omitempty"`
-}
-
 // Pause stops the schedules of DAGs, and returns their names. Runs that are queued or running go on.
 // It calls off a resume that was planned.
-func (o Ops) Pause(ctx context.Context, selection Selection) ([]string, error) {
+func (o Ops) Pause(ctx context.Context, selection protocol.Selection) ([]string, error) {
 	return o.setPaused(ctx, selection, true, "paused dag")
 }
 
 // Resume starts the schedules of DAGs again, from now: the slots of the pause get no runs.
-func (o Ops) Resume(ctx context.Context, selection Selection) ([]string, error) {
+func (o Ops) Resume(ctx context.Context, selection protocol.Selection) ([]string, error) {
 	return o.setPaused(ctx, selection, false, "resumed dag")
 }
 
 // ResumeAt resumes paused DAGs, all or none, so that the first slot of each is its first at or after an instant.
 // It returns their names, which leave out those of a tag or group that are not paused.
-func (o Ops) ResumeAt(ctx context.Context, selection Selection, at time.Time) ([]string, error) {
+func (o Ops) ResumeAt(ctx context.Context, selection protocol.Selection, at time.Time) ([]string, error) {
 	names, err := o.selected(ctx, selection)
 	if err != nil {
 		return nil, err
@@ -59,7 +53,7 @@ func (o Ops) ResumeAt(ctx context.Context, selection Selection, at time.Time) ([
 	})
 }
 
-func (o Ops) setPaused(ctx context.Context, selection Selection, paused bool, action string) ([]string, error) {
+func (o Ops) setPaused(ctx context.Context, selection protocol.Selection, paused bool, action string) ([]string, error) {
 	names, err := o.selected(ctx, selection)
 	if err != nil {
 		return nil, err
@@ -92,12 +86,12 @@ func (o Ops) setPaused(ctx context.Context, selection Selection, paused bool, ac
 	})
 }
 
-func (o Ops) selected(ctx context.Context, selection Selection) (names []string, err error) {
+func (o Ops) selected(ctx context.Context, selection protocol.Selection) (names []string, err error) {
 	if err := o.Caller.Has(model.RoleOperator); err != nil {
 		return nil, err
 	}
-	filter := DAGFilter{Tag: selection.Tag, Group: selection.Group}
-	if (filter == DAGFilter{}) == (len(selection.Names) == 0) {
+	filter := protocol.DAGFilter{Tag: selection.Tag, Group: selection.Group}
+	if (filter == protocol.DAGFilter{}) == (len(selection.Names) == 0) {
 		return nil, model.Refuse(model.ErrInvalid, "name the DAGs, or else give a tag or a group")
 	}
 	if len(selection.Names) > 0 {
@@ -105,7 +99,7 @@ func (o Ops) selected(ctx context.Context, selection Selection) (names []string,
 	}
 	listings, err := o.Definitions(ctx, dag.KindDAG)
 	for _, listing := range listings {
-		if filter.matches(listing) {
+		if matchesFilter(filter, listing) {
 			names = append(names, listing.Name)
 		}
 	}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 )
 
 // covers reports whether the request holds all that a source has. That of a folder takes in the folders below it,
 // but not the hidden ones, whose files are sent only when they are applied by themselves.
-func (r ApplyRequest) covers(from string) bool {
+func covers(r protocol.ApplyRequest, from string) bool {
 	return from != "" && slices.ContainsFunc(r.Sources, func(source string) bool {
 		rest, below := strings.CutPrefix(from, source)
 		return below && (rest == "" || strings.HasSuffix(source, "/") && !slices.ContainsFunc(strings.Split(rest, "/"), dag.Hidden))
@@ -21,9 +22,9 @@ func (r ApplyRequest) covers(from string) bool {
 }
 
 // sourceToRecord gives a single file no source. One that edits a definition in its place leaves it the source that it has.
-func (r ApplyRequest) sourceToRecord(file File, p proposal) string {
+func sourceToRecord(r protocol.ApplyRequest, file protocol.File, p proposal) string {
 	switch {
-	case r.covers(file.From):
+	case covers(r, file.From):
 		return file.From
 	case file.From == "" || p.stored.File == p.File || file.From == p.row.AppliedFrom:
 		return p.row.AppliedFrom
@@ -32,14 +33,14 @@ func (r ApplyRequest) sourceToRecord(file File, p proposal) string {
 }
 
 // toPrune lists the definitions that an apply is to delete. It refuses one that would leave any behind unasked.
-func (o Ops) toPrune(r *store.Reader, request ApplyRequest, definitions []*dag.Definition) ([]model.Listing, error) {
+func (o Ops) toPrune(r *store.Reader, request protocol.ApplyRequest, definitions []*dag.Definition) ([]model.Listing, error) {
 	if request.Keep || len(request.Sources) == 0 {
 		return nil, nil
 	}
 	listings, err := r.SourcedListings()
 	changed := referencesTo(definitions)
 	left := slices.DeleteFunc(listings, func(l model.Listing) bool {
-		return changed[referenceOf(l)] || !request.covers(l.AppliedFrom) || !o.sees(dag.Kind(l.Kind), l.Groups)
+		return changed[referenceOf(l)] || !covers(request, l.AppliedFrom) || !o.sees(dag.Kind(l.Kind), l.Groups)
 	})
 	if err != nil || len(left) == 0 {
 		return nil, err

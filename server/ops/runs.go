@@ -2,31 +2,15 @@ package ops
 
 import (
 	"context"
-	"time"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
-// MaxRuns is the most runs in one page.
-const MaxRuns = 1000
-
-// RunFilter narrows a list of runs. Its zero fields match everything.
-type RunFilter struct {
-	DAG      string      `query:"dag"`
-	State    model.State `query:"state" enum:"queued,running,succeeded,failed,timed_out,cancelled,skipped,missed"`
-	Backfill string      `query:"backfill"`
-	Parent   string      `query:"parent" doc:"Runs that this run called, or that followed it."`
-	Worker   string      `query:"worker" doc:"Runs with an attempt on a worker of this name."`
-	Since    time.Time   `query:"since" doc:"Runs created from this time on."`
-	Until    time.Time   `query:"until" doc:"Runs created before this time."`
-	Before   string      `query:"before" doc:"The last run of the page before."`
-	Limit    int         `query:"limit" minimum:"0" maximum:"1000" doc:"The default is 50."`
-}
-
 // Runs lists runs, newest first. A page that is shorter than its limit is the last.
-func (o Ops) Runs(ctx context.Context, filter RunFilter) ([]model.Run, error) {
+func (o Ops) Runs(ctx context.Context, filter protocol.RunFilter) ([]model.Run, error) {
 	r := o.s.Store.Read(ctx)
 	search, err := o.searchFor(r, filter)
 	if err != nil {
@@ -39,10 +23,10 @@ func (o Ops) Runs(ctx context.Context, filter RunFilter) ([]model.Run, error) {
 	return runs, err
 }
 
-func (o Ops) searchFor(r *store.Reader, filter RunFilter) (search store.RunSearch, err error) {
+func (o Ops) searchFor(r *store.Reader, filter protocol.RunFilter) (search store.RunSearch, err error) {
 	search = store.RunSearch{
 		Scope: o.scope(), State: filter.State, Backfill: filter.Backfill, Parent: filter.Parent, Worker: filter.Worker,
-		Since: filter.Since, Until: filter.Until, Limit: limit(filter.Limit, 50, MaxRuns),
+		Since: filter.Since, Until: filter.Until, Limit: limit(filter.Limit, 50, protocol.MaxRuns),
 	}
 	if err := o.Caller.Has(model.RoleViewer); err != nil {
 		return search, err

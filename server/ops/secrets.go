@@ -8,28 +8,20 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
-// MaxSecret is the most bytes in a secret.
-const MaxSecret = 64 << 10
-
-// SecretRequest sets a secret.
-type SecretRequest struct {
-	Value  string   `json:"value"`
-	Groups []string `json:"groups,omitempty" doc:"The only groups whose steps may use it. With none, a secret that exists keeps those it has."`
-}
-
 // SetSecret adds or replaces a secret. No operation reads one back.
-func (o Ops) SetSecret(ctx context.Context, name string, request SecretRequest) error {
+func (o Ops) SetSecret(ctx context.Context, name string, request protocol.SecretRequest) error {
 	if err := o.Caller.Has(model.RoleAdmin); err != nil {
 		return err
 	}
 	if err := validNames(append([]string{name}, request.Groups...)); err != nil {
 		return err
 	}
-	if request.Value == "" || len(request.Value) > MaxSecret || strings.ContainsRune(request.Value, 0) {
-		return model.Refuse(model.ErrInvalid, "a secret is text of 1 byte to %d KiB, with no NUL", MaxSecret>>10)
+	if request.Value == "" || len(request.Value) > protocol.MaxSecret || strings.ContainsRune(request.Value, 0) {
+		return model.Refuse(model.ErrInvalid, "a secret is text of 1 byte to %d KiB, with no NUL", protocol.MaxSecret>>10)
 	}
 	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
 		secret, found, err := tx.Secret(name)
@@ -47,7 +39,7 @@ func (o Ops) SetSecret(ctx context.Context, name string, request SecretRequest) 
 		if err := tx.SaveSecret(secret); err != nil {
 			return err
 		}
-		return o.audit(tx, "set secret", name, describeGroups(secret.Groups))
+		return o.audit(tx, "set secret", name, protocol.DescribeGroups(secret.Groups))
 	})
 }
 
@@ -85,11 +77,4 @@ func validNames(names []string) error {
 		}
 	}
 	return nil
-}
-
-func describeGroups(groups []string) string {
-	if len(groups) == 0 {
-		return "for all groups"
-	}
-	return "for " + strings.Join(groups, ", ")
 }

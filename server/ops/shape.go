@@ -9,55 +9,33 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
+	"github.com/rota/rota/internal/validate"
 	"github.com/rota/rota/scheduler"
 	"github.com/rota/rota/scheduler/calendar"
 )
 
-// Shape is what a DAG takes and does, without the details.
-type Shape struct {
-	Params []ParamShape `json:"params"`
-	Steps  []StepShape  `json:"steps"`
-}
-
-// ParamShape is an input of a DAG.
-type ParamShape struct {
-	Name        string        `json:"name"`
-	Type        dag.ParamType `json:"type"`
-	Description string        `json:"description,omitempty"`
-	Default     *string       `json:"default,omitempty" doc:"With none, it is required."`
-	Enum        []string      `json:"enum,omitempty"`
-}
-
-// StepShape is a node of a DAG's graph.
-type StepShape struct {
-	Name   string       `json:"name"`
-	Kind   dag.StepKind `json:"kind"`
-	Target string       `json:"target,omitempty" doc:"The handler that it uses, or the DAG that it calls."`
-	Needs  []string     `json:"needs,omitempty"`
-	Fanned bool         `json:"fanned,omitempty"`
-}
-
 // Shape reads the parameters and the graph of a DAG.
-func (o Ops) Shape(ctx context.Context, name string) (Shape, error) {
+func (o Ops) Shape(ctx context.Context, name string) (protocol.Shape, error) {
 	spec, err := o.spec(o.s.Store.Read(ctx), name)
 	if err != nil {
-		return Shape{}, err
+		return protocol.Shape{}, err
 	}
 	return shapeOf(spec), nil
 }
 
-func shapeOf(spec *dag.Spec) Shape {
-	shape := Shape{Params: []ParamShape{}}
+func shapeOf(spec *dag.Spec) protocol.Shape {
+	shape := protocol.Shape{Params: []protocol.ParamShape{}}
 	for _, name := range slices.Sorted(maps.Keys(spec.Params)) {
 		p := spec.Params[name]
-		shape.Params = append(shape.Params, ParamShape{name, cmp.Or(p.Type, dag.ParamString), p.Description, p.Default, p.Enum})
+		shape.Params = append(shape.Params, protocol.ParamShape{Name: name, Type: cmp.Or(p.Type, dag.ParamString), Description: p.Description, Default: p.Default, Enum: p.Enum})
 	}
 	for _, step := range spec.Steps {
 		target := step.Uses
 		if step.Call != nil {
 			target = step.Call.DAG
 		}
-		shape.Steps = append(shape.Steps, StepShape{step.Name, step.Kind(), target, step.Needs, step.Fans()})
+		shape.Steps = append(shape.Steps, protocol.StepShape{Name: step.Name, Kind: step.Kind(), Target: target, Needs: step.Needs, Fanned: step.Fans()})
 	}
 	return shape
 }
@@ -74,27 +52,16 @@ func (o Ops) Upcoming(ctx context.Context, name string, most int) ([]time.Time, 
 
 const timesShown = 5
 
-// Draft is what a file would be if it were applied now.
-type Draft struct {
-	Kind   dag.Kind    `json:"kind,omitempty"`
-	Name   string      `json:"name,omitempty"`
-	Faults dag.Faults  `json:"faults,omitempty"`
-	Shape  Shape       `json:"shape,omitzero"`
-	Next   []time.Time `json:"next,omitempty"`
-
-	Warnings dag.Faults `json:"warnings,omitempty"`
-}
-
 // Draft checks a file as Apply would, and previews its graph and its schedule. It takes no lock, so it can follow someone's typing.
-func (o Ops) Draft(ctx context.Context, file File) (Draft, error) {
+func (o Ops) Draft(ctx context.Context, file protocol.File) (protocol.Draft, error) {
 	if err := o.Caller.Has(model.RoleEditor); err != nil {
-		return Draft{}, err
+		return protocol.Draft{}, err
 	}
-	definition, faults := Parse(file.Path, []byte(file.Source))
+	definition, faults := validate.Parse(file.Path, []byte(file.Source))
 	if len(faults) > 0 {
-		return Draft{Faults: faults}, nil
+		return protocol.Draft{Faults: faults}, nil
 	}
-	r, draft := o.s.Store.Read(ctx), Draft{Kind: definition.Kind, Name: definition.Name, Warnings: definition.Warnings()}
+	r, draft := o.s.Store.Read(ctx), protocol.Draft{Kind: definition.Kind, Name: definition.Name, Warnings: definition.Warnings()}
 	p := proposal{Definition: definition}
 	row, found, err := r.Definition(string(p.Kind), p.Name)
 	if p.row = row; found {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/server/auth"
 )
@@ -123,7 +124,7 @@ func (s *Service) SignInWithIdentity(ctx context.Context, subject, email string,
 		if !found && err == nil && newcomers != "" && strings.Contains(name, "@") {
 			user, found = model.User{Name: name, Role: newcomers, CreatedAt: model.At(tx.Now)}, true
 			if err = validUserName(name); err == nil {
-				err = tx.Audit(name, "created user", name, Grant{Role: newcomers}.String())
+				err = tx.Audit(name, "created user", name, protocol.Grant{Role: newcomers}.String())
 			}
 		}
 		switch {

@@ -11,18 +11,12 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
-	"github.com/rota/rota/scheduler"
 )
 
-// TriggerRequest asks for a run outside the schedule.
-type TriggerRequest struct {
-	Params model.Params `json:"params,omitempty"`
-	Date   string       `json:"date,omitempty" example:"2027-01-31" doc:"Run for that day's first slot, not for now."`
-}
-
 // Trigger starts a run, even of a paused DAG. The overlap policy may queue or skip it.
-func (o Ops) Trigger(ctx context.Context, name string, request TriggerRequest) (model.Run, error) {
+func (o Ops) Trigger(ctx context.Context, name string, request protocol.TriggerRequest) (model.Run, error) {
 	return store.Get(ctx, o.s.Store, func(tx *store.Tx) (model.Run, error) {
 		live, err := o.startable(tx, name)
 		if err != nil {
@@ -36,25 +30,16 @@ func (o Ops) Trigger(ctx context.Context, name string, request TriggerRequest) (
 	})
 }
 
-// MaxPayload is the most bytes in an event's payload.
-const MaxPayload = 1 << 20
-
-// Published is what an event set off.
-type Published struct {
-	Repeated bool        `json:"repeated" doc:"The key was known, and the runs are those of the first time."`
-	Runs     []model.Run `json:"runs"`
-}
-
 // Publish starts the DAGs that list an event, and ends the waits for it. With no key, each call is a new event.
-func (o Ops) Publish(ctx context.Context, name, key string, payload []byte) (Published, error) {
+func (o Ops) Publish(ctx context.Context, name, key string, payload []byte) (protocol.Published, error) {
 	if err := o.Caller.Has(model.RoleOperator); err != nil {
-		return Published{}, err
+		return protocol.Published{}, err
 	}
 	event, err := newEvent(name, key, payload)
 	if err != nil {
-		return Published{}, model.Refuse(model.ErrInvalid, "%v", err)
+		return protocol.Published{}, model.Refuse(model.ErrInvalid, "%v", err)
 	}
-	var published Published
+	var published protocol.Published
 	err = o.s.Store.Update(ctx, func(tx *store.Tx) error {
 		if err := o.mayPublish(tx, name); err != nil {
 			return err
@@ -72,8 +57,8 @@ func newEvent(name, key string, payload []byte) (model.Event, error) {
 	if len(key) > model.MaxEventKey || !utf8.ValidString(key) || strings.ContainsFunc(key, unicode.IsControl) {
 		return event, fmt.Errorf("an event's key is one line of text, of at most %d bytes", model.MaxEventKey)
 	}
-	if len(payload) > MaxPayload {
-		return event, fmt.Errorf("an event's payload has at most %d MiB", MaxPayload>>20)
+	if len(payload) > protocol.MaxPayload {
+		return event, fmt.Errorf("an event's payload has at most %d MiB", protocol.MaxPayload>>20)
 	}
 	if payload = bytes.TrimSpace(bytes.TrimPrefix(payload, []byte("\ufeff"))); len(payload) > 0 {
 		var compact bytes.Buffer
@@ -104,21 +89,9 @@ func (o Ops) mayPublish(tx *store.Tx, event string) error {
 	return err
 }
 
-// BackfillView is a backfill and how far it has got.
-type BackfillView struct {
-	model.Backfill
-	States map[model.State]int `json:"states" doc:"How many of its runs are in each state."`
-}
-
-// BackfillStarted is the plan of a backfill, and the backfill itself if it has any runs.
-type BackfillStarted struct {
-	ID    string                   `json:"id,omitempty"`
-	Slots []scheduler.BackfillSlot `json:"slots"`
-}
-
 // Backfill queues runs for past slots, or with dryRun only says what it would do.
-func (o Ops) Backfill(ctx context.Context, name string, request scheduler.BackfillRequest, dryRun bool) (BackfillStarted, error) {
-	return store.Get(ctx, o.s.Store, func(tx *store.Tx) (started BackfillStarted, err error) {
+func (o Ops) Backfill(ctx context.Context, name string, request protocol.BackfillRequest, dryRun bool) (protocol.BackfillStarted, error) {
+	return store.Get(ctx, o.s.Store, func(tx *store.Tx) (started protocol.BackfillStarted, err error) {
 		live, err := o.startable(tx, name)
 		if err != nil {
 			return started, err
@@ -135,22 +108,12 @@ func (o Ops) Backfill(ctx context.Context, name string, request scheduler.Backfi
 	})
 }
 
-// Runs counts the slots that get a run.
-func (b BackfillStarted) Runs() (n int) {
-	for _, slot := range b.Slots {
-		if slot.PassedOver == "" {
-			n++
-		}
-	}
-	return n
-}
-
 // BackfillProgress reads a backfill.
-func (o Ops) BackfillProgress(ctx context.Context, id string) (BackfillView, error) {
+func (o Ops) BackfillProgress(ctx context.Context, id string) (protocol.BackfillView, error) {
 	return o.backfill(o.s.Store.Read(ctx), model.RoleViewer, id)
 }
 
-func (o Ops) backfill(r *store.Reader, role model.Role, id string) (view BackfillView, err error) {
+func (o Ops) backfill(r *store.Reader, role model.Role, id string) (view protocol.BackfillView, err error) {
 	if err := o.Caller.Has(role); err != nil {
 		return view, err
 	}
@@ -158,7 +121,7 @@ func (o Ops) backfill(r *store.Reader, role model.Role, id string) (view Backfil
 		return view, err
 	}
 	if _, err := o.listing(r, role, dag.KindDAG, view.DAG); err != nil {
-		return BackfillView{}, err
+		return protocol.BackfillView{}, err
 	}
 	view.States, err = r.BackfillStates(id)
 	return view, err

@@ -6,20 +6,12 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/placement"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 )
 
-// WorkerView is a worker and how it is doing.
-type WorkerView struct {
-	model.Worker
-	GroupTitle string       `json:"group_title,omitempty"`
-	Health     model.Health `json:"health"`
-	Load       int          `json:"load" doc:"How many attempts it holds."`
-}
-
 // Workers lists the workers that have been seen in the last day, by group and name.
-func (o Ops) Workers(ctx context.Context) ([]WorkerView, error) {
+func (o Ops) Workers(ctx context.Context) ([]protocol.WorkerView, error) {
 	if err := o.Caller.Has(model.RoleViewer); err != nil {
 		return nil, err
 	}
@@ -28,7 +20,7 @@ func (o Ops) Workers(ctx context.Context) ([]WorkerView, error) {
 	if err != nil {
 		return nil, err
 	}
-	views := []WorkerView{}
+	views := []protocol.WorkerView{}
 	var group, title string
 	var loads map[string]int
 	for _, w := range workers {
@@ -46,18 +38,18 @@ func (o Ops) Workers(ctx context.Context) ([]WorkerView, error) {
 				return nil, err
 			}
 		}
-		views = append(views, WorkerView{w, title, o.s.Placer.Health(w, r.Now), loads[w.Name]})
+		views = append(views, protocol.WorkerView{Worker: w, GroupTitle: title, Health: o.s.Placer.Health(w, r.Now), Load: loads[w.Name]})
 	}
 	return views, nil
 }
 
 // DirectWorker drains, disables or enables a worker, or declares it dead.
-func (o Ops) DirectWorker(ctx context.Context, group, name string, action placement.WorkerAction) error {
+func (o Ops) DirectWorker(ctx context.Context, group, name string, action protocol.WorkerAction) error {
 	if err := o.Caller.May(model.RoleOperator, []string{group}); err != nil {
 		return err
 	}
-	done, known := map[placement.WorkerAction]string{
-		placement.Drain: "drained", placement.Disable: "disabled", placement.Enable: "enabled", placement.DeclareDead: "declared dead",
+	done, known := map[protocol.WorkerAction]string{
+		protocol.Drain: "drained", protocol.Disable: "disabled", protocol.Enable: "enabled", protocol.DeclareDead: "declared dead",
 	}[action]
 	if !known {
 		return model.Refuse(model.ErrInvalid, "a worker can be given drain, disable, enable or declare-dead, not %q", action)

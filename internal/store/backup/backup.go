@@ -13,13 +13,13 @@ import (
 	"github.com/rota/rota/internal/secrets/vault"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/datadir"
-	"github.com/rota/rota/internal/temporal/embedded"
+	"github.com/rota/rota/internal/temporal/persistence"
 )
 
 // databases names the SQLite files of a data folder.
 func databases() []string {
 	names := []string{datadir.Database}
-	for _, file := range embedded.Files {
+	for _, file := range persistence.Files {
 		names = append(names, filepath.Join(datadir.Temporal, file))
 	}
 	return names
@@ -134,6 +134,6 @@ func isOutdated(ctx context.Context, data datadir.Dir) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	temporals, err := embedded.Outdated(data.Path(datadir.Temporal))
+	temporals, err := persistence.Outdated(data.Path(datadir.Temporal))
 	return ours || temporals, err
 }

@@ -30,7 +30,7 @@ func (h lateShard) Handle(ctx context.Context, record slog.Record) error {
 func TestQueuesThatStartBeforeTheirShardAreNoFault(t *testing.T) {
 	logs := new(logBuffer)
 	refused := func() bool { return strings.Contains(logs.String(), "shard status unknown") }
-	e := startEngine(t, Config{Logger: slog.New(lateShard{
+	e := startEmbedded(t, Config{Logger: slog.New(lateShard{
 		slog.NewTextHandler(logs, &slog.HandlerOptions{Level: slog.LevelDebug}),
 		func() { assert.Eventually(t, refused, patience, tick) },
 	})})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/log"
@@ -19,23 +18,22 @@ import (
 	"go.temporal.io/server/common/searchattribute/sadefs"
 	sqliteschema "go.temporal.io/server/schema/sqlite"
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/temporal"
 )
 
-const (
-	// retention is how long Temporal keeps a closed workflow.
-	retention = 7 * 24 * time.Hour
-	// keywordColumns is how many custom keywords the visibility table holds.
-	keywordColumns = 10
-)
+// keywordColumns is how many custom keywords the visibility table holds.
+const keywordColumns = 10
 
-// registerNamespace writes Namespace and its keywords before the server starts.
+// registerNamespace writes the namespace and its keywords before the server starts.
 // Through the API, each would take seconds to reach the server's caches.
 func registerNamespace(cfg *config.SQL, keywords []string) error {
-	ns, err := sqliteschema.NewNamespaceConfig(clusterName, Namespace, false, nil)
+	ns, err := sqliteschema.NewNamespaceConfig(clusterName, model.Namespace, false, nil)
 	if err != nil {
 		return err
 	}
-	ns.Detail.Config.Retention = durationpb.New(retention)
+	ns.Detail.Config.Retention = durationpb.New(temporal.Retention)
 	if err := sqliteschema.CreateNamespaces(cfg, ns); err != nil {
 		return err
 	}
@@ -53,7 +51,7 @@ func registerKeywords(cfg *config.SQL, keywords []string) error {
 	defer func() { _ = db.Close() }()
 
 	ctx := context.Background()
-	rows, err := db.SelectFromNamespace(ctx, sqlplugin.NamespaceFilter{Name: new(Namespace)})
+	rows, err := db.SelectFromNamespace(ctx, sqlplugin.NamespaceFilter{Name: new(model.Namespace)})
 	if err != nil {
 		return err
 	}

@@ -58,8 +58,8 @@ func testContext(t *testing.T) context.Context {
 	return ctx
 }
 
-// startEngine is ephemeral unless cfg has a folder, and quiet unless it has a logger.
-func startEngine(t *testing.T, cfg Config) *Engine {
+// startEmbedded is ephemeral unless cfg has a folder, and quiet unless it has a logger.
+func startEmbedded(t *testing.T, cfg Config) *Server {
 	t.Helper()
 	cfg.Ephemeral = cfg.Ephemeral || cfg.Dir == ""
 	cfg.Keywords = append([]string{dagKey.GetName()}, cfg.Keywords...)
@@ -89,9 +89,9 @@ func stepWorkflow(ctx workflow.Context, queue, input string) (result string, err
 
 // startWorker runs stepWorkflow and the given workflows, and an activity "step"
 // that fails, waits to be cancelled or returns its input.
-func startWorker(t *testing.T, e *Engine, workflows ...any) worker.Worker {
+func startWorker(t *testing.T, e *Server, workflows ...any) worker.Worker {
 	t.Helper()
-	w := worker.New(e.Client(), workflowQueue, worker.Options{MaxHeartbeatThrottleInterval: 100 * time.Millisecond})
+	w := worker.New(e.Client, workflowQueue, worker.Options{MaxHeartbeatThrottleInterval: 100 * time.Millisecond})
 	for _, fn := range append(workflows, stepWorkflow) {
 		w.RegisterWorkflow(fn)
 	}
@@ -101,9 +101,9 @@ func startWorker(t *testing.T, e *Engine, workflows ...any) worker.Worker {
 	return w
 }
 
-func execute(t *testing.T, e *Engine, id string, fn any, args ...any) client.WorkflowRun {
+func execute(t *testing.T, e *Server, id string, fn any, args ...any) client.WorkflowRun {
 	t.Helper()
-	run, err := e.Client().ExecuteWorkflow(testContext(t), client.StartWorkflowOptions{
+	run, err := e.Client.ExecuteWorkflow(testContext(t), client.StartWorkflowOptions{
 		ID:                    id,
 		TaskQueue:             workflowQueue,
 		StaticSummary:         "orders",

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/temporal/ui"
 )
 
 func TestUI(t *testing.T) {
@@ -20,9 +21,9 @@ func TestUI(t *testing.T) {
 		workflow  = namespace + "/workflows/run%2F1"
 	)
 	s := startSite(t)
-	run := execute(t, s.Engine, "run/1", stepWorkflow, workflowQueue, "hello")
+	run := execute(t, s.Server, "run/1", stepWorkflow, workflowQueue, "hello")
 	requireResult(t, run, "hello")
-	awaitCount(t, s.Engine, `RotaDag = "orders"`, 1)
+	awaitCount(t, s.Server, `RotaDag = "orders"`, 1)
 	send := func(token, method, path string, header http.Header) *httptest.ResponseRecorder {
 		r := httptest.NewRequestWithContext(testContext(t), method, path, strings.NewReader("{}"))
 		if header != nil {
@@ -34,9 +35,9 @@ func TestUI(t *testing.T) {
 	}
 
 	t.Run("reads", func(t *testing.T) {
-		filter, err := url.Parse(FilterPath("RotaDag", "orders"))
+		filter, err := url.Parse(ui.FilterPath("RotaDag", "orders"))
 		require.NoError(t, err)
-		awkward, err := url.Parse(FilterPath("RotaDag", `a "b" \ & c`))
+		awkward, err := url.Parse(ui.FilterPath("RotaDag", `a "b" \ & c`))
 		require.NoError(t, err)
 		for path, want := range map[string]string{
 			api + "/settings":                            `"DisableWriteActions":true`,

@@ -47,15 +47,15 @@ func unary[Req, Resp any](answer func(context.Context, call, *Req, *Resp) error)
 	}
 }
 
-func (g *Gate) handle(_ any, stream grpc.ServerStream) error {
-	if g.running.Err() != nil {
+func (p *Proxy) handle(_ any, stream grpc.ServerStream) error {
+	if p.running.Err() != nil {
 		return errStopping
 	}
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
-	defer context.AfterFunc(g.running, cancel)()
+	defer context.AfterFunc(p.running, cancel)()
 
-	access, err := g.authenticate(ctx)
+	access, err := p.authenticate(ctx)
 	if err != nil {
 		return err
 	}
@@ -64,15 +64,15 @@ func (g *Gate) handle(_ any, stream grpc.ServerStream) error {
 	if !ok {
 		return denied("this token may not call %s", method)
 	}
-	err = allowed(ctx, call{cfg: &g.cfg, access: access, method: method}, stream)
+	err = allowed(ctx, call{cfg: &p.cfg, access: access, method: method}, stream)
 	if status.Code(err) == codes.Canceled && stream.Context().Err() == nil {
-		// The gate or its connection closed. A worker must retry, not give up.
+		// The proxy or its connection closed. A worker must retry, not give up.
 		return errStopping
 	}
 	return err
 }
 
-func (g *Gate) authenticate(ctx context.Context) (Access, error) {
+func (p *Proxy) authenticate(ctx context.Context) (Access, error) {
 	var scheme, token string
 	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) == 1 {
 		scheme, token, _ = strings.Cut(values[0], " ")
@@ -80,7 +80,7 @@ func (g *Gate) authenticate(ctx context.Context) (Access, error) {
 	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return Access{}, status.Error(codes.Unauthenticated, "a Rota token is required")
 	}
-	access, err := g.cfg.Authorize(ctx, token)
+	access, err := p.cfg.Authorize(ctx, token)
 	switch {
 	case errors.Is(err, ErrUnknownToken):
 		return Access{}, status.Error(codes.Unauthenticated, "the token is unknown, expired or revoked")

@@ -27,7 +27,7 @@ var workerRules = map[string]rule{
 	workflowService + "ShutdownWorker":        ignore[ws.ShutdownWorkerRequest, ws.ShutdownWorkerResponse](),
 }
 
-// describeNamespaceToWorker hides the features that need calls the gate does
+// describeNamespaceToWorker hides the features that need calls the proxy does
 // not pass on. A worker would otherwise wait on ShutdownWorker to end its polls.
 func describeNamespaceToWorker(ctx context.Context, c call, req *ws.DescribeNamespaceRequest, resp *ws.DescribeNamespaceResponse) error {
 	if err := describeNamespace(ctx, c, req, resp); err != nil {

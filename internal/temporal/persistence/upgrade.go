@@ -1,4 +1,4 @@
-package embedded
+package persistence
 
 import (
 	"database/sql"
@@ -16,14 +16,14 @@ import (
 	"go.temporal.io/server/schema"
 )
 
-// Files names Temporal's databases within Config.Dir.
-var Files = []string{mainFile, visibilityFile}
+// Files names Temporal's databases within a Folder.
+var Files = []string{MainFile, VisibilityFile}
 
 // A stamp is what a file records of the Temporal that last wrote it. Temporal records and checks nothing
 // on SQLite, and would fail only when it came to a missing column.
 type stamp struct{ schema, server string }
 
-// Outdated reports whether Start would migrate the files in a folder. Those of a newer Temporal are an error.
+// Outdated reports whether Prepare would migrate the files in a folder. Those of a newer Temporal are an error.
 func Outdated(dir string) (outdated bool, err error) {
 	for _, file := range Files {
 		want, _, err := currentSchema(file)
@@ -95,7 +95,7 @@ func upgrade(path string, from, to stamp, schemaSQL string) error {
 	defer func() { _ = tx.Rollback() }()
 	switch {
 	case from.schema == to.schema:
-	case filepath.Base(path) == mainFile:
+	case filepath.Base(path) == MainFile:
 		err = runScripts(tx, from.schema)
 	default:
 		err = rebuildVisibility(tx, schemaSQL)

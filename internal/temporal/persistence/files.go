@@ -1,4 +1,5 @@
-package embedded
+// Package persistence makes, tunes and upgrades the SQLite files of the embedded Temporal server.
+package persistence
 
 import (
 	"crypto/sha256"
@@ -22,8 +23,8 @@ import (
 // Visibility, the index behind lists of workflows, has a file of its own so
 // that its many writes wait neither for the main file's lock nor for its syncs.
 const (
-	mainFile       = "temporal.db"
-	visibilityFile = "temporal-visibility.db"
+	MainFile       = "temporal.db"
+	VisibilityFile = "temporal-visibility.db"
 )
 
 // The levels of SQLite's pragma synchronous.
@@ -33,24 +34,25 @@ const (
 	syncCommits     = "2"
 )
 
-// storage is the folder of Temporal's SQLite files.
-type storage struct {
-	dir       string
-	ephemeral bool
+// Folder is the folder of Temporal's SQLite files.
+type Folder struct {
+	Dir string
+	// Ephemeral files are never synced to disk.
+	Ephemeral bool
 }
 
-// connection returns Temporal's settings for one of the files.
-func (s storage) connection(file string) *config.SQL {
+// Config returns Temporal's settings for one of the files.
+func (f Folder) Config(file string) *config.SQL {
 	synchronous := syncCommits
 	switch {
-	case s.ephemeral:
+	case f.Ephemeral:
 		synchronous = syncNothing
-	case file == visibilityFile:
+	case file == VisibilityFile:
 		synchronous = syncCheckpoints
 	}
 	return &config.SQL{
 		PluginName:   sqliteplugin.PluginName,
-		DatabaseName: uriPath(filepath.Join(s.dir, file)),
+		DatabaseName: uriPath(filepath.Join(f.Dir, file)),
 		ConnectAttributes: map[string]string{
 			"mode":         "rw", // Never make an empty file in place of a missing one.
 			"journal_mode": "wal",
@@ -78,7 +80,7 @@ var (
 
 // currentSchema gives the stamp and the SQL of a new file.
 func currentSchema(file string) (stamp, string, error) {
-	if file == mainFile {
+	if file == MainFile {
 		text, err := fs.ReadFile(schema.Assets(), "sqlite/v3/temporal/schema.sql")
 		return stamp{sqliteschema.Version, serverVersion()}, string(text), err
 	}
@@ -99,18 +101,18 @@ func currentSchema(file string) (stamp, string, error) {
 	return stamp{fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(lean))), serverVersion()}, lean, err
 }
 
-// prepare makes the files that are missing and upgrades the others.
-func (s storage) prepare() error {
+// Prepare makes the files that are missing and upgrades the others.
+func (f Folder) Prepare() error {
 	for _, file := range Files {
 		want, schemaSQL, err := currentSchema(file)
 		if err != nil {
 			return err
 		}
-		path := filepath.Join(s.dir, file)
+		path := filepath.Join(f.Dir, file)
 		got, err := readStamp(path, want)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			if err = s.create(path, schemaSQL, want); err != nil {
+			if err = f.create(path, schemaSQL, want); err != nil {
 				err = fmt.Errorf("create %s: %w", path, err)
 			}
 		case err == nil && got != want:
@@ -125,7 +127,7 @@ func (s storage) prepare() error {
 
 // create builds the file under another name, so that a crash at any point
 // leaves at path either nothing or the whole schema.
-func (s storage) create(path, schemaSQL string, version stamp) error {
+func (f Folder) create(path, schemaSQL string, version stamp) error {
 	draft := path + ".new"
 	// The log of a file that was deleted would be replayed into the new one.
 	for _, leftover := range []string{draft, path + "-wal", path + "-shm"} {
@@ -137,25 +139,25 @@ func (s storage) create(path, schemaSQL string, version stamp) error {
 	if err := os.WriteFile(draft, nil, 0o600); err != nil {
 		return err
 	}
-	if err := s.writeSchema(draft, schemaSQL, version); err != nil {
+	if err := f.writeSchema(draft, schemaSQL, version); err != nil {
 		return err
 	}
 	if err := os.Rename(draft, path); err != nil {
 		return err
 	}
-	if s.ephemeral {
+	if f.Ephemeral {
 		return nil
 	}
-	dir, err := os.Open(s.dir)
+	dir, err := os.Open(f.Dir)
 	if err != nil {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func (s storage) writeSchema(path, schemaSQL string, version stamp) error {
+func (f Folder) writeSchema(path, schemaSQL string, version stamp) error {
 	dsn := "file:" + uriPath(path) + "?_pragma=journal_mode(off)&_pragma=fullfsync(1)"
-	if s.ephemeral {
+	if f.Ephemeral {
 		dsn += "&_pragma=synchronous(off)"
 	}
 	db, err := sql.Open("sqlite", dsn)

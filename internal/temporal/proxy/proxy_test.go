@@ -42,7 +42,7 @@ func (f fakeTemporal) PollActivityTaskQueue(ctx context.Context, _ *ws.PollActiv
 }
 
 type fixture struct {
-	gate  *Gate
+	proxy *Proxy
 	conn  *grpc.ClientConn
 	polls chan metadata.MD
 }
@@ -56,15 +56,15 @@ func setup(t *testing.T) fixture {
 	go func() { _ = upstream.Serve(l) }()
 	t.Cleanup(upstream.Stop)
 
-	g, err := New(Config{Conn: dial(t, l), Namespace: "rota", SealKey: testKey, Authorize: authorize})
+	p, err := New(Config{Conn: dial(t, l), Namespace: "rota", SealKey: testKey, Authorize: authorize})
 	require.NoError(t, err)
-	server := httptest.NewUnstartedServer(g)
+	server := httptest.NewUnstartedServer(p)
 	server.Config.Protocols = new(http.Protocols)
 	server.Config.Protocols.SetUnencryptedHTTP2(true)
 	server.Start()
 	t.Cleanup(server.Close)
-	t.Cleanup(g.Stop)
-	return fixture{gate: g, conn: dial(t, server.Listener), polls: fake.polls}
+	t.Cleanup(p.Stop)
+	return fixture{proxy: p, conn: dial(t, server.Listener), polls: fake.polls}
 }
 
 func authorize(_ context.Context, token string) (Access, error) {
@@ -153,9 +153,9 @@ func TestOtherNamespacesAreRefused(t *testing.T) {
 }
 
 func TestOpenPollsEndAsUnavailable(t *testing.T) {
-	for name, end := range map[string]func(*Gate){
-		"gate stops":        (*Gate).Stop,
-		"connection closes": func(g *Gate) { _ = g.cfg.Conn.Close() },
+	for name, end := range map[string]func(*Proxy){
+		"proxy stops":       (*Proxy).Stop,
+		"connection closes": func(p *Proxy) { _ = p.cfg.Conn.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := setup(t)
@@ -168,7 +168,7 @@ func TestOpenPollsEndAsUnavailable(t *testing.T) {
 			case code := <-ended:
 				t.Fatalf("the poll ended early with %v", code)
 			}
-			end(f.gate)
+			end(f.proxy)
 			require.Equal(t, codes.Unavailable, <-ended)
 			require.Equal(t, codes.Unavailable, f.poll())
 		})

@@ -1,4 +1,5 @@
-package embedded
+// Package ui serves Temporal's Web UI, read-only, from Rota's own port.
+package ui
 
 import (
 	"cmp"
@@ -17,19 +18,21 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
+
+	"github.com/rota/rota/internal/model"
 )
 
 const (
-	uiPrefix      = "/temporal"
-	workflowsPath = uiPrefix + "/namespaces/" + Namespace + "/workflows"
+	prefix        = "/temporal"
+	workflowsPath = prefix + "/namespaces/" + model.Namespace + "/workflows"
 )
 
-// uiRequestHeaders is all that the UI's server sees of a browser's headers.
+// requestHeaders is all that the UI's server sees of a browser's headers.
 // Cookies and credentials are not among them.
-var uiRequestHeaders = []string{"Accept", "Accept-Encoding", "Content-Type"}
+var requestHeaders = []string{"Accept", "Accept-Encoding", "Content-Type"}
 
-// UIConfig configures a UI.
-type UIConfig struct {
+// Config configures a UI.
+type Config struct {
 	// TemporalAddr is the host and port of a plain gRPC listener that leads to
 	// Temporal and checks the token given to Handler.
 	TemporalAddr string
@@ -45,8 +48,8 @@ type UI struct {
 	routes http.Handler
 }
 
-// StartUI prepares the Web UI. TemporalAddr need not be serving yet.
-func StartUI(cfg UIConfig) (*UI, error) {
+// Start prepares the Web UI. TemporalAddr need not be serving yet.
+func Start(cfg Config) (*UI, error) {
 	ui, err := newUI(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("start the Temporal Web UI: %w", err)
@@ -54,7 +57,7 @@ func StartUI(cfg UIConfig) (*UI, error) {
 	return ui, nil
 }
 
-func newUI(cfg UIConfig) (*UI, error) {
+func newUI(cfg Config) (*UI, error) {
 	if cfg.TemporalAddr == "" {
 		return nil, errors.New("no address was given for Temporal")
 	}
@@ -64,7 +67,7 @@ func newUI(cfg UIConfig) (*UI, error) {
 	}
 	options, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
 		TemporalGRPCAddress: cfg.TemporalAddr,
-		DefaultNamespace:    Namespace,
+		DefaultNamespace:    model.Namespace,
 		DisableWriteActions: true,
 		DisableNewsFetch:    true,
 	})
@@ -90,7 +93,7 @@ func newUI(cfg UIConfig) (*UI, error) {
 	v1.Any("/*", temporalAPI, route.DisableWriteMiddleware(options))
 	route.SetRenderRoute(e, "/")
 	page.mount(e)
-	return &UI{conn: conn, routes: http.StripPrefix(uiPrefix, e)}, nil
+	return &UI{conn: conn, routes: http.StripPrefix(prefix, e)}, nil
 }
 
 // Handler serves the UI under /temporal/, with that prefix left on the path,
@@ -101,7 +104,7 @@ func (u *UI) Handler(token string) http.Handler {
 		// The raw history route ignores headers and calls Temporal with this context.
 		in := r.Clone(metadata.NewOutgoingContext(r.Context(), metadata.Pairs("authorization", bearer)))
 		in.Header = http.Header{"Authorization": {bearer}}
-		for _, name := range uiRequestHeaders {
+		for _, name := range requestHeaders {
 			if values, ok := r.Header[name]; ok {
 				in.Header[name] = values
 			}

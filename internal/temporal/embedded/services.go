@@ -11,7 +11,10 @@ import (
 	"go.temporal.io/server/common/membership/static"
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
-	"go.temporal.io/server/temporal"
+	temporalserver "go.temporal.io/server/temporal"
+
+	"github.com/rota/rota/internal/temporal"
+	"github.com/rota/rota/internal/temporal/persistence"
 )
 
 const (
@@ -44,13 +47,13 @@ func loopbackAddr(port int) string {
 	return net.JoinHostPort(loopback, strconv.Itoa(port))
 }
 
-func (e *Engine) startServer(files storage, keys keys, pickPorts func() (ports, error)) error {
+func (s *Server) startServices(files persistence.Folder, keys keys, pickPorts func() (ports, error)) error {
 	for attempt := 1; ; attempt++ {
 		p, err := pickPorts()
 		if err != nil {
 			return err
 		}
-		server, err := newServer(serverConfig(files, keys, p), p, e.logs)
+		server, err := newServer(serverConfig(files, keys, p), p, s.Logger)
 		if errors.Is(err, errListen) && attempt < portAttempts {
 			continue
 		}
@@ -60,13 +63,13 @@ func (e *Engine) startServer(files storage, keys keys, pickPorts func() (ports, 
 		if err := server.Start(); err != nil {
 			return err
 		}
-		e.server, e.ports = server, p
+		s.services, s.ports = server, p
 		return nil
 	}
 }
 
 // newServer builds the services and binds their ports.
-func newServer(cfg *config.Config, p ports, logs *logSink) (_ temporal.Server, err error) {
+func newServer(cfg *config.Config, p ports, logs *temporal.Logger) (_ temporalserver.Server, err error) {
 	// Temporal reports a taken port only through its logger; see serverLogger.Fatal.
 	defer func() {
 		if r := recover(); r != nil {
@@ -76,26 +79,26 @@ func newServer(cfg *config.Config, p ports, logs *logSink) (_ temporal.Server, e
 			}
 		}
 	}()
-	return temporal.NewServer(
-		temporal.WithConfig(cfg),
-		temporal.ForServices([]string{
+	return temporalserver.NewServer(
+		temporalserver.WithConfig(cfg),
+		temporalserver.ForServices([]string{
 			string(primitives.FrontendService), string(primitives.HistoryService), string(primitives.MatchingService),
 		}),
 		// Static hosts spare a restart the wait for its old self to leave the ring.
-		temporal.WithStaticHosts(map[primitives.ServiceName]static.Hosts{
+		temporalserver.WithStaticHosts(map[primitives.ServiceName]static.Hosts{
 			primitives.FrontendService: static.SingleLocalHost(loopbackAddr(p.frontend)),
 			primitives.HistoryService:  static.SingleLocalHost(loopbackAddr(p.history)),
 			primitives.MatchingService: static.SingleLocalHost(loopbackAddr(p.matching)),
 			// It must be listed, though it is neither run nor called.
 			primitives.WorkerService: static.SingleLocalHost(loopbackAddr(0)),
 		}),
-		temporal.WithDynamicConfigClient(settings()),
-		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
-		temporal.WithLogger(serverLogger{logs}),
+		temporalserver.WithDynamicConfigClient(settings()),
+		temporalserver.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporalserver.WithLogger(serverLogger{logs}),
 	)
 }
 
-func serverConfig(files storage, keys keys, p ports) *config.Config {
+func serverConfig(files persistence.Folder, keys keys, p ports) *config.Config {
 	service := func(port int) config.Service {
 		return config.Service{RPC: config.RPC{BindOnIP: loopback, GRPCPort: port}}
 	}
@@ -109,8 +112,8 @@ func serverConfig(files storage, keys keys, p ports) *config.Config {
 			VisibilityStore:  "visibility",
 			NumHistoryShards: 1, // SQLite has one writer, so more would only queue.
 			DataStores: map[string]config.DataStore{
-				"main":       {SQL: files.connection(mainFile)},
-				"visibility": {SQL: files.connection(visibilityFile)},
+				"main":       {SQL: files.Config(persistence.MainFile)},
+				"visibility": {SQL: files.Config(persistence.VisibilityFile)},
 			},
 		},
 		ClusterMetadata: &cluster.Config{

@@ -1,4 +1,4 @@
-package embedded
+package temporal
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/rota/rota/internal/temporal"
+	"github.com/rota/rota/internal/model"
 )
 
 // External describes a Temporal that runs elsewhere.
@@ -33,37 +33,37 @@ type External struct {
 	APIKey        string
 }
 
-// Connect returns an engine for an external Temporal. It registers the namespace and the keywords if they are missing.
-func Connect(ctx context.Context, external External, keywords []string, logger *slog.Logger) (_ *Engine, err error) {
-	e := &Engine{logs: &logSink{logger: logger}, namespace: cmp.Or(external.Namespace, Namespace)}
+// Connect connects to an external Temporal. It registers the namespace and the keywords if they are missing.
+func Connect(ctx context.Context, external External, keywords []string, logger *slog.Logger) (_ *Connection, err error) {
+	c := &Connection{Namespace: cmp.Or(external.Namespace, model.Namespace), Logger: &Logger{To: logger}}
 	defer func() {
 		if err != nil {
-			e.Stop()
+			c.Close()
 			err = fmt.Errorf("use Temporal at %s: %w", external.Address, err)
 		}
 	}()
-	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, ReadyTimeout)
 	defer cancel()
-	if err := e.dial(ctx, external); err != nil {
+	if err := c.dial(ctx, external); err != nil {
 		return nil, err
 	}
-	if _, err := e.NamespaceID(ctx); errors.As(err, new(*serviceerror.NamespaceNotFound)) {
-		_, err = e.client.WorkflowService().RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{
-			Namespace: e.namespace, WorkflowExecutionRetentionPeriod: durationpb.New(retention),
+	if _, err := c.NamespaceID(ctx); errors.As(err, new(*serviceerror.NamespaceNotFound)) {
+		_, err = c.Client.WorkflowService().RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{
+			Namespace: c.Namespace, WorkflowExecutionRetentionPeriod: durationpb.New(Retention),
 		})
 		if err != nil && !errors.As(err, new(*serviceerror.NamespaceAlreadyExists)) {
-			return nil, fmt.Errorf("the namespace %s is missing and cannot be registered: %w", e.namespace, err)
+			return nil, fmt.Errorf("the namespace %s is missing and cannot be registered: %w", c.Namespace, err)
 		}
 	} else if err != nil {
 		return nil, err
 	}
-	if err := e.awaitReady(ctx); err != nil {
+	if err := c.AwaitReady(ctx); err != nil {
 		return nil, err
 	}
-	return e, e.addKeywords(ctx, keywords)
+	return c, c.addKeywords(ctx, keywords)
 }
 
-func (e *Engine) dial(ctx context.Context, external External) error {
+func (c *Connection) dial(ctx context.Context, external External) error {
 	secure, err := external.tlsConfig()
 	if err != nil {
 		return err
@@ -73,23 +73,23 @@ func (e *Engine) dial(ctx context.Context, external External) error {
 		transport = credentials.NewTLS(secure)
 	}
 	identify := func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, call grpc.UnaryInvoker, options ...grpc.CallOption) error {
-		ctx = metadata.AppendToOutgoingContext(ctx, "temporal-namespace", e.namespace)
+		ctx = metadata.AppendToOutgoingContext(ctx, "temporal-namespace", c.Namespace)
 		if external.APIKey != "" {
 			ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+external.APIKey)
 		}
 		return call(ctx, method, request, reply, conn, options...)
 	}
-	if e.conn, err = grpc.NewClient(external.Address, append(temporal.DialOptions(), grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(identify))...); err != nil {
+	if c.Conn, err = grpc.NewClient(external.Address, append(DialOptions(), grpc.WithTransportCredentials(transport), grpc.WithUnaryInterceptor(identify))...); err != nil {
 		return err
 	}
 	options := client.Options{
-		HostPort: external.Address, Namespace: e.namespace, Logger: sdkLogger{e.logs},
-		ConnectionOptions: client.ConnectionOptions{TLS: secure, TLSDisabled: secure == nil, DialOptions: temporal.DialOptions()},
+		HostPort: external.Address, Namespace: c.Namespace, Logger: c.Logger,
+		ConnectionOptions: client.ConnectionOptions{TLS: secure, TLSDisabled: secure == nil, DialOptions: DialOptions()},
 	}
 	if external.APIKey != "" {
 		options.Credentials = client.NewAPIKeyStaticCredentials(external.APIKey)
 	}
-	e.client, err = client.DialContext(ctx, options)
+	c.Client, err = client.DialContext(ctx, options)
 	return err
 }
 
@@ -116,16 +116,16 @@ func (x External) tlsConfig() (*tls.Config, error) {
 }
 
 // addKeywords leaves it at that if it may not look: some hosts of Temporal manage keywords by other means.
-func (e *Engine) addKeywords(ctx context.Context, keywords []string) error {
-	operator := e.client.OperatorService()
-	known, err := operator.ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: e.namespace})
+func (c *Connection) addKeywords(ctx context.Context, keywords []string) error {
+	operator := c.Client.OperatorService()
+	known, err := operator.ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: c.Namespace})
 	if errors.As(err, new(*serviceerror.PermissionDenied)) || errors.As(err, new(*serviceerror.Unimplemented)) {
 		return nil
 	}
 	for _, keyword := range keywords {
 		if _, has := known.GetCustomAttributes()[keyword]; !has && err == nil {
 			_, err = operator.AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{
-				Namespace: e.namespace, SearchAttributes: map[string]enums.IndexedValueType{keyword: enums.INDEXED_VALUE_TYPE_KEYWORD},
+				Namespace: c.Namespace, SearchAttributes: map[string]enums.IndexedValueType{keyword: enums.INDEXED_VALUE_TYPE_KEYWORD},
 			})
 		}
 		if errors.As(err, new(*serviceerror.AlreadyExists)) { // Another server was first.
@@ -133,16 +133,7 @@ func (e *Engine) addKeywords(ctx context.Context, keywords []string) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("add the Keyword search attributes %v to the namespace %s: %w", keywords, e.namespace, err)
+		return fmt.Errorf("add the Keyword search attributes %v to the namespace %s: %w", keywords, c.Namespace, err)
 	}
 	return nil
-}
-
-// Namespace is the one that the engine works in.
-func (e *Engine) Namespace() string { return e.namespace }
-
-// NamespaceID tells this namespace from any other, of the same name or not.
-func (e *Engine) NamespaceID(ctx context.Context) (string, error) {
-	reply, err := e.client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: e.namespace})
-	return reply.GetNamespaceInfo().GetId(), err
 }

@@ -1,4 +1,4 @@
-package embedded
+package ui
 
 import (
 	"crypto/sha256"
@@ -18,7 +18,7 @@ var (
 	inlineScript = regexp.MustCompile(`(?s)<script>(.*?)</script>`)
 )
 
-// page is the UI's single-page application, moved under uiPrefix.
+// page is the UI's single-page application, moved under prefix.
 type page struct {
 	assets fs.FS
 	html   string
@@ -39,9 +39,9 @@ func loadPage() (page, error) {
 		return page{}, err
 	}
 	html := strings.NewReplacer(
-		`base: ""`, `base: "`+uiPrefix+`"`,
-		`"/_app/`, `"`+uiPrefix+`/_app/`,
-		`</head>`, `<link rel="icon" href="`+uiPrefix+`/favicon.ico"></head>`,
+		`base: ""`, `base: "`+prefix+`"`,
+		`"/_app/`, `"`+prefix+`/_app/`,
+		`</head>`, `<link rel="icon" href="`+prefix+`/favicon.ico"></head>`,
 	).Replace(string(index))
 	// The page's own policy holds the hash of the script that was just changed.
 	html = policyTag.ReplaceAllString(html, "")

@@ -1,4 +1,4 @@
-package embedded
+package persistence
 
 import (
 	"context"
@@ -19,10 +19,10 @@ import (
 	"go.temporal.io/server/common/resolver"
 )
 
-// keepStatements makes Temporal's connection to a file compile each statement once, where it would do so at every use.
+// KeepStatements makes Temporal's connection to a file compile each statement once, where it would do so at every use.
 // Temporal keeps one pool for each file as long as the process lives, and has no option for its driver,
 // so the pool's handle is reached by reflection.
-func keepStatements(file *config.SQL) error {
+func KeepStatements(file *config.SQL) error {
 	opened, err := temporalsql.NewSQLDB(sqlplugin.DbKindUnknown, file, resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
 	if err != nil {
 		return err

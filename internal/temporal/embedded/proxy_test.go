@@ -1,6 +1,6 @@
 package embedded
 
-// These tests of the gate are here because they need the real server, which is
+// These tests of the proxy, and those of the Web UI, are here because they need the real server, which is
 // slow to link.
 
 import (
@@ -23,27 +23,30 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/rota/rota/internal/model"
+	rotatemporal "github.com/rota/rota/internal/temporal"
 	"github.com/rota/rota/internal/temporal/proxy"
+	"github.com/rota/rota/internal/temporal/ui"
 )
 
-// site is an engine with the gate and the Web UI on one port.
+// site is a server with the proxy and the Web UI on one port.
 type site struct {
-	*Engine
+	*Server
 	addr string
-	ui   *UI
+	ui   *ui.UI
 }
 
 func startSite(t *testing.T) site {
 	t.Helper()
-	e := startEngine(t, Config{})
+	e := startEmbedded(t, Config{})
 	startWorker(t, e)
 	tokens := map[string]proxy.Access{
 		"reader": {ReadOnly: true},
 		"etl":    {QueuePrefix: "etl/"},
 		"ml":     {QueuePrefix: "ml/"},
 	}
-	g, err := proxy.New(proxy.Config{
-		Conn: e.Conn(), Namespace: Namespace, SealKey: []byte("sixteen byte key"),
+	p, err := proxy.New(proxy.Config{
+		Conn: e.Conn, Namespace: model.Namespace, SealKey: []byte("sixteen byte key"),
 		Authorize: func(_ context.Context, token string) (proxy.Access, error) {
 			if access, ok := tokens[token]; ok {
 				return access, nil
@@ -53,14 +56,14 @@ func startSite(t *testing.T) site {
 	})
 	require.NoError(t, err)
 	direct, shared := listen(t), listen(t)
-	go func() { _ = g.Serve(direct) }()
-	ui, err := StartUI(UIConfig{TemporalAddr: direct.Addr().String(), Logger: quietLogger(t)})
+	go func() { _ = p.Serve(direct) }()
+	webUI, err := ui.Start(ui.Config{TemporalAddr: direct.Addr().String(), Logger: quietLogger(t)})
 	require.NoError(t, err)
 
-	pages := ui.Handler("reader")
+	pages := webUI.Handler("reader")
 	server := &http.Server{Protocols: new(http.Protocols), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if proxy.IsGRPC(r) {
-			g.ServeHTTP(w, r)
+			p.ServeHTTP(w, r)
 			return
 		}
 		pages.ServeHTTP(w, r)
@@ -69,28 +72,28 @@ func startSite(t *testing.T) site {
 	server.Protocols.SetUnencryptedHTTP2(true)
 	go func() { _ = server.Serve(shared) }()
 	t.Cleanup(func() {
-		ui.Stop()
-		g.Stop()
+		webUI.Stop()
+		p.Stop()
 		_ = server.Close()
 	})
-	return site{Engine: e, addr: shared.Addr().String(), ui: ui}
+	return site{Server: e, addr: shared.Addr().String(), ui: webUI}
 }
 
 func (s site) client(t *testing.T, token string) client.Client {
 	t.Helper()
 	c, err := client.DialContext(testContext(t), client.Options{
 		HostPort:          s.addr,
-		Namespace:         Namespace,
+		Namespace:         model.Namespace,
 		Credentials:       client.NewAPIKeyStaticCredentials(token),
 		ConnectionOptions: client.ConnectionOptions{TLSDisabled: true},
-		Logger:            sdkLogger{&logSink{logger: quietLogger(t)}},
+		Logger:            &rotatemporal.Logger{To: quietLogger(t)},
 	})
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
 	return c
 }
 
-func TestWorkerThroughTheGate(t *testing.T) {
+func TestWorkerThroughTheProxy(t *testing.T) {
 	s, ctx := startSite(t), testContext(t)
 	c := s.client(t, "etl")
 	taskTokens := make(chan []byte, 1)
@@ -105,12 +108,12 @@ func TestWorkerThroughTheGate(t *testing.T) {
 	require.NoError(t, w.Start())
 	t.Cleanup(w.Stop)
 	hold := func(t *testing.T) (client.WorkflowRun, []byte) {
-		return execute(t, s.Engine, t.Name(), stepWorkflow, "etl/w1", "hold"), receive(t, taskTokens)
+		return execute(t, s.Server, t.Name(), stepWorkflow, "etl/w1", "hold"), receive(t, taskTokens)
 	}
 
 	t.Run("returns and fails", func(t *testing.T) {
-		requireResult(t, execute(t, s.Engine, "ok", stepWorkflow, "etl/w1", "hello"), "hello")
-		require.ErrorContains(t, execute(t, s.Engine, "bad", stepWorkflow, "etl/w1", "fail").Get(ctx, nil), "exit status 1")
+		requireResult(t, execute(t, s.Server, "ok", stepWorkflow, "etl/w1", "hello"), "hello")
+		require.ErrorContains(t, execute(t, s.Server, "bad", stepWorkflow, "etl/w1", "fail").Get(ctx, nil), "exit status 1")
 	})
 	t.Run("completes by token", func(t *testing.T) {
 		run, token := hold(t)
@@ -121,13 +124,13 @@ func TestWorkerThroughTheGate(t *testing.T) {
 		run, token := hold(t)
 		cancelled := func() error { return c.CompleteActivity(ctx, token, nil, temporal.NewCanceledError()) }
 		require.ErrorAs(t, cancelled(), new(*serviceerror.InvalidArgument))
-		require.NoError(t, s.Client().CancelWorkflow(ctx, run.GetID(), ""))
+		require.NoError(t, s.Client.CancelWorkflow(ctx, run.GetID(), ""))
 		require.Eventually(t, func() bool { return cancelled() == nil }, patience, tick)
 		require.True(t, temporal.IsCanceledError(run.Get(ctx, nil)))
 	})
 	t.Run("learns that its task is gone", func(t *testing.T) {
 		run, token := hold(t)
-		require.NoError(t, s.Client().TerminateWorkflow(ctx, run.GetID(), "", "test"))
+		require.NoError(t, s.Client.TerminateWorkflow(ctx, run.GetID(), "", "test"))
 		require.ErrorAs(t, c.CompleteActivity(ctx, token, "late", nil), new(*serviceerror.NotFound))
 	})
 	t.Run("answers only its group's tasks", func(t *testing.T) {
@@ -137,26 +140,26 @@ func TestWorkerThroughTheGate(t *testing.T) {
 			c.RecordActivityHeartbeat(ctx, token),
 			c.CompleteActivity(ctx, unsealed, "forged", nil),
 			other.CompleteActivity(ctx, token, "forged", nil),
-			other.CompleteActivityByID(ctx, Namespace, run.GetID(), "", "5", "forged", nil),
+			other.CompleteActivityByID(ctx, model.Namespace, run.GetID(), "", "5", "forged", nil),
 		} {
 			require.ErrorAs(t, err, new(*serviceerror.PermissionDenied))
 		}
-		// Temporal itself accepts the bare token, so it was the gate that refused.
-		require.NoError(t, s.Client().CompleteActivity(ctx, unsealed, "done", nil))
+		// Temporal itself accepts the bare token, so it was the proxy that refused.
+		require.NoError(t, s.Client.CompleteActivity(ctx, unsealed, "done", nil))
 		requireResult(t, run, "done")
 	})
 }
 
-func TestGateKeepsEachTokenToItsCalls(t *testing.T) {
+func TestProxyKeepsEachTokenToItsCalls(t *testing.T) {
 	s := startSite(t)
-	requireResult(t, execute(t, s.Engine, "run", stepWorkflow, workflowQueue, "hello"), "hello")
+	requireResult(t, execute(t, s.Server, "run", stepWorkflow, workflowQueue, "hello"), "hello")
 	service := ws.NewWorkflowServiceClient(dial(t, s.addr, insecure.NewCredentials()))
 	as := func(token string) context.Context {
 		return metadata.AppendToOutgoingContext(testContext(t), "authorization", "Bearer "+token)
 	}
 	code := func(_ any, err error) codes.Code { return status.Code(err) }
 	execution := &common.WorkflowExecution{WorkflowId: "run"}
-	history := &ws.GetWorkflowExecutionHistoryRequest{Namespace: Namespace, Execution: execution}
+	history := &ws.GetWorkflowExecutionHistoryRequest{Namespace: model.Namespace, Execution: execution}
 
 	require.Equal(t, codes.OK, code(service.GetWorkflowExecutionHistory(as("reader"), history)))
 	require.Equal(t, codes.PermissionDenied, code(service.GetWorkflowExecutionHistory(as("etl"), history)))
@@ -165,11 +168,11 @@ func TestGateKeepsEachTokenToItsCalls(t *testing.T) {
 	for _, token := range []string{"etl", "reader"} {
 		for i, got := range []codes.Code{
 			code(service.StartWorkflowExecution(as(token), &ws.StartWorkflowExecutionRequest{
-				Namespace: Namespace, WorkflowId: "new", WorkflowType: &common.WorkflowType{Name: "stepWorkflow"},
+				Namespace: model.Namespace, WorkflowId: "new", WorkflowType: &common.WorkflowType{Name: "stepWorkflow"},
 				TaskQueue: &taskqueue.TaskQueue{Name: "etl/w1"},
 			})),
-			code(service.TerminateWorkflowExecution(as(token), &ws.TerminateWorkflowExecutionRequest{Namespace: Namespace, WorkflowExecution: execution})),
-			code(service.PollActivityTaskQueue(as(token), &ws.PollActivityTaskQueueRequest{Namespace: Namespace, TaskQueue: &taskqueue.TaskQueue{Name: "ml/w1"}})),
+			code(service.TerminateWorkflowExecution(as(token), &ws.TerminateWorkflowExecutionRequest{Namespace: model.Namespace, WorkflowExecution: execution})),
+			code(service.PollActivityTaskQueue(as(token), &ws.PollActivityTaskQueueRequest{Namespace: model.Namespace, TaskQueue: &taskqueue.TaskQueue{Name: "ml/w1"}})),
 			code(service.DescribeNamespace(as(token), &ws.DescribeNamespaceRequest{Namespace: "temporal-system"})),
 		} {
 			require.Equal(t, codes.PermissionDenied, got, "call %d as %s", i, token)

@@ -32,7 +32,7 @@ type Access struct {
 	QueuePrefix string
 }
 
-// Config configures a Gate. Every field but Upstream is required.
+// Config configures a Proxy. Every field but Upstream is required.
 type Config struct {
 	// Conn leads to Temporal. It must be a plain connection: the SDK's own
 	// rewrites errors, and workers would never see NotFound.
@@ -51,8 +51,8 @@ type Config struct {
 
 const minSealKeyLen = 16
 
-// Gate is a gRPC proxy in front of Temporal.
-type Gate struct {
+// Proxy is a gRPC proxy in front of Temporal.
+type Proxy struct {
 	cfg Config
 	// Stopping a gRPC server cuts its HTTP requests off without a status, so
 	// the one behind ServeHTTP is separate and is never stopped.
@@ -61,28 +61,28 @@ type Gate struct {
 	stop           context.CancelFunc
 }
 
-// New returns a gate that is ready to serve.
-func New(cfg Config) (*Gate, error) {
+// New returns a proxy that is ready to serve.
+func New(cfg Config) (*Proxy, error) {
 	if cfg.Conn == nil || cfg.Namespace == "" || cfg.Authorize == nil {
-		return nil, errors.New("gate: Conn, Namespace and Authorize are required")
+		return nil, errors.New("proxy: Conn, Namespace and Authorize are required")
 	}
 	if len(cfg.SealKey) < minSealKeyLen {
-		return nil, fmt.Errorf("gate: SealKey has %d bytes and needs at least %d", len(cfg.SealKey), minSealKeyLen)
+		return nil, fmt.Errorf("proxy: SealKey has %d bytes and needs at least %d", len(cfg.SealKey), minSealKeyLen)
 	}
 	cfg.SealKey = slices.Clone(cfg.SealKey)
 
-	g := &Gate{cfg: cfg}
-	g.running, g.stop = context.WithCancel(context.Background())
+	p := &Proxy{cfg: cfg}
+	p.running, p.stop = context.WithCancel(context.Background())
 	// With no service registered, a caller is checked before its request is decoded.
-	handler := grpc.UnknownServiceHandler(g.handle)
-	g.shared = grpc.NewServer(handler)
+	handler := grpc.UnknownServiceHandler(p.handle)
+	p.shared = grpc.NewServer(handler)
 	// The SDK pings every 30 s, which gRPC's default policy punishes by hanging up.
-	g.direct = grpc.NewServer(handler, grpc.KeepaliveEnforcementPolicy(
+	p.direct = grpc.NewServer(handler, grpc.KeepaliveEnforcementPolicy(
 		keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}))
-	return g, nil
+	return p, nil
 }
 
-// IsGRPC reports whether r is a gRPC call, to be given to Gate.ServeHTTP.
+// IsGRPC reports whether r is a gRPC call, to be given to Proxy.ServeHTTP.
 func IsGRPC(r *http.Request) bool {
 	return r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc")
 }
@@ -90,13 +90,13 @@ func IsGRPC(r *http.Request) bool {
 // ServeHTTP serves a gRPC call on a port shared with other handlers. The
 // server must speak HTTP/2, and set no read or write timeout that would cut a
 // poll of 70 s short.
-func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	g.shared.ServeHTTP(w, r)
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.shared.ServeHTTP(w, r)
 }
 
 // Serve serves plain gRPC on l until Stop, when it closes l and returns nil.
-func (g *Gate) Serve(l net.Listener) error {
-	if err := g.direct.Serve(l); !errors.Is(err, grpc.ErrServerStopped) {
+func (p *Proxy) Serve(l net.Listener) error {
+	if err := p.direct.Serve(l); !errors.Is(err, grpc.ErrServerStopped) {
 		return err
 	}
 	return nil
@@ -105,7 +105,7 @@ func (g *Gate) Serve(l net.Listener) error {
 // Stop ends open and later calls with Unavailable, which workers retry. Call it
 // before http.Server.Shutdown, which would wait for their polls. Stopping twice
 // is safe.
-func (g *Gate) Stop() {
-	g.stop()
-	g.direct.Stop()
+func (p *Proxy) Stop() {
+	p.stop()
+	p.direct.Stop()
 }

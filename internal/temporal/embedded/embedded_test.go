@@ -22,18 +22,20 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
+
+	"github.com/rota/rota/internal/model"
 )
 
-func awaitStepRunning(t *testing.T, e *Engine, workflowID string) {
+func awaitStepRunning(t *testing.T, e *Server, workflowID string) {
 	t.Helper()
 	require.Eventually(t, func() bool {
-		resp, err := e.Client().DescribeWorkflowExecution(t.Context(), workflowID, "")
+		resp, err := e.Client.DescribeWorkflowExecution(t.Context(), workflowID, "")
 		return err == nil && len(resp.PendingActivities) == 1 && resp.PendingActivities[0].LastHeartbeatTime != nil
 	}, patience, tick)
 }
 
 func TestOrdinaryOutcomesLogNothing(t *testing.T) {
-	e, ctx := startEngine(t, Config{}), testContext(t)
+	e, ctx := startEmbedded(t, Config{}), testContext(t)
 	startWorker(t, e)
 
 	requireResult(t, execute(t, e, "ok", stepWorkflow, workflowQueue, "hello"), "hello")
@@ -41,12 +43,12 @@ func TestOrdinaryOutcomesLogNothing(t *testing.T) {
 
 	terminated := execute(t, e, "terminated", stepWorkflow, workflowQueue, "wait")
 	awaitStepRunning(t, e, "terminated")
-	require.NoError(t, e.Client().TerminateWorkflow(ctx, "terminated", "", "test"))
+	require.NoError(t, e.Client.TerminateWorkflow(ctx, "terminated", "", "test"))
 	require.True(t, temporal.IsTerminatedError(terminated.Get(ctx, nil)))
 
 	cancelled := execute(t, e, "cancelled", stepWorkflow, workflowQueue, "wait")
 	awaitStepRunning(t, e, "cancelled")
-	require.NoError(t, e.Client().CancelWorkflow(ctx, "cancelled", ""))
+	require.NoError(t, e.Client.CancelWorkflow(ctx, "cancelled", ""))
 	require.True(t, temporal.IsCanceledError(cancelled.Get(ctx, nil)))
 }
 
@@ -60,7 +62,7 @@ func napsWorkflow(ctx workflow.Context, naps int) error {
 }
 
 func TestShortTimersArePunctual(t *testing.T) {
-	e := startEngine(t, Config{})
+	e := startEmbedded(t, Config{})
 	startWorker(t, e, napsWorkflow)
 
 	began := time.Now()
@@ -71,20 +73,20 @@ func TestShortTimersArePunctual(t *testing.T) {
 
 func TestStopDoesNotWaitForPolls(t *testing.T) {
 	const pollers = 300
-	e, ctx := startEngine(t, Config{}), testContext(t)
-	service := ws.NewWorkflowServiceClient(e.Conn())
+	e, ctx := startEmbedded(t, Config{}), testContext(t)
+	service := ws.NewWorkflowServiceClient(e.Conn)
 	ended := make(chan error, pollers)
 	for i := range pollers {
 		go func() {
 			_, err := service.PollActivityTaskQueue(ctx, &ws.PollActivityTaskQueueRequest{
-				Namespace: Namespace, Identity: "test", TaskQueue: &taskqueue.TaskQueue{Name: fmt.Sprint("queue", i)},
+				Namespace: model.Namespace, Identity: "test", TaskQueue: &taskqueue.TaskQueue{Name: fmt.Sprint("queue", i)},
 			})
 			ended <- err
 		}()
 	}
 	for i := range pollers {
 		require.Eventually(t, func() bool {
-			resp, err := e.Client().DescribeTaskQueue(ctx, fmt.Sprint("queue", i), enums.TASK_QUEUE_TYPE_ACTIVITY)
+			resp, err := e.Client.DescribeTaskQueue(ctx, fmt.Sprint("queue", i), enums.TASK_QUEUE_TYPE_ACTIVITY)
 			return err == nil && len(resp.Pollers) == 1
 		}, patience, time.Millisecond)
 	}
@@ -101,7 +103,7 @@ func TestStopDoesNotWaitForPolls(t *testing.T) {
 
 func TestEphemeralLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
-	startEngine(t, Config{Dir: dir, Ephemeral: true}).Stop()
+	startEmbedded(t, Config{Dir: dir, Ephemeral: true}).Stop()
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Empty(t, left)
@@ -146,7 +148,7 @@ func TestStartPicksAgainWhenAPortIsTaken(t *testing.T) {
 }
 
 func TestPortsRefuseClientsWithoutTheKey(t *testing.T) {
-	e := startEngine(t, Config{})
+	e := startEmbedded(t, Config{})
 	foreign, err := newKeys()
 	require.NoError(t, err)
 	// These clients trust any server, so that it is the server that refuses.
@@ -159,7 +161,7 @@ func TestPortsRefuseClientsWithoutTheKey(t *testing.T) {
 		_, err := grpc_health_v1.NewHealthClient(conn).Check(testContext(t), &grpc_health_v1.HealthCheckRequest{})
 		return status.Code(err)
 	}
-	require.Equal(t, codes.OK, check(e.Conn()))
+	require.Equal(t, codes.OK, check(e.Conn))
 	for _, port := range []int{e.ports.frontend, e.ports.history, e.ports.matching} {
 		for name, creds := range clients {
 			require.Equal(t, codes.Unavailable, check(dial(t, loopbackAddr(port), creds)), "%s on port %d", name, port)

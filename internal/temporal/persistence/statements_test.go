@@ -1,4 +1,4 @@
-package embedded
+package persistence
 
 import (
 	"database/sql"
@@ -18,7 +18,7 @@ import (
 )
 
 func TestOnlyAppendedEventsGoWithoutASync(t *testing.T) {
-	source := "file:" + filepath.Join(t.TempDir(), mainFile) + "?_pragma=journal_mode=wal&_pragma=synchronous=" + syncCommits
+	source := "file:" + filepath.Join(t.TempDir(), MainFile) + "?_pragma=journal_mode=wal&_pragma=synchronous=" + syncCommits
 	db := sql.OpenDB(keepingConnector{&sqlite.Driver{}, source, syncCommits})
 	defer db.Close()
 	db.SetMaxOpenConns(1)
@@ -48,9 +48,9 @@ func TestOnlyAppendedEventsGoWithoutASync(t *testing.T) {
 }
 
 func TestRewrittenQueriesFindTheSameRows(t *testing.T) {
-	ctx, files := testContext(t), storage{dir: t.TempDir(), ephemeral: true}
-	require.NoError(t, files.prepare())
-	db, err := temporalsql.NewSQLDB(sqlplugin.DbKindMain, files.connection(mainFile), resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
+	ctx, files := t.Context(), Folder{Dir: t.TempDir(), Ephemeral: true}
+	require.NoError(t, files.Prepare())
+	db, err := temporalsql.NewSQLDB(sqlplugin.DbKindMain, files.Config(MainFile), resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
 	require.NoError(t, err)
 	const side = 4
 	branch := primitives.NewUUID()
@@ -80,7 +80,7 @@ func TestRewrittenQueriesFindTheSameRows(t *testing.T) {
 	wantNodes, wantTimers := fromEveryRow()
 	require.NotEmpty(t, wantNodes)
 	require.NotEmpty(t, wantTimers)
-	require.NoError(t, keepStatements(files.connection(mainFile)))
+	require.NoError(t, KeepStatements(files.Config(MainFile)))
 	nodes, timers := fromEveryRow()
 	require.Equal(t, wantNodes, nodes)
 	require.Equal(t, wantTimers, timers)

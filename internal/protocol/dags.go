@@ -1,0 +1,77 @@
+package protocol
+
+import (
+	"slices"
+
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/model"
+)
+
+// DAGFilter narrows a list of DAGs. Its zero fields match everything.
+type DAGFilter struct {
+	Search string `json:"search,omitempty" query:"search" doc:"Text in the name or the description."`
+	Tag    string `json:"tag,omitempty" query:"tag"`
+	Owner  string `json:"owner,omitempty" query:"owner"`
+	Group  string `json:"group,omitempty" query:"group"`
+	State  string `json:"state,omitempty" query:"state" enum:"active,paused,failing," doc:"A DAG is failing if the last of its runs that ended went wrong."`
+}
+
+// DAGSummary is a DAG as lists show it.
+type DAGSummary struct {
+	model.Listing
+	NextRun  model.Time `json:"next_run,omitzero"`
+	ResumeAt model.Time `json:"resume_at,omitzero" doc:"When it will be resumed, if that has been planned."`
+	SlowLane bool       `json:"slow_lane,omitempty" doc:"Its runs have been slow to start, and are kept apart from the others."`
+	Recent   []RunBrief `json:"recent" doc:"Newest first."`
+}
+
+// Failing reports whether the last run that was tried and has ended went wrong.
+func (d DAGSummary) Failing() bool {
+	i := slices.IndexFunc(d.Recent, func(run RunBrief) bool { return run.State == model.Succeeded || run.State.Failure() })
+	return i >= 0 && d.Recent[i].State.Failure()
+}
+
+// Selection names DAGs: by name, or else all that match a filter.
+type Selection struct {
+	Names []string `json:"names,omitempty"`
+	Tag   string   `json:"tag,omitempty"`
+	Group string   `json:"group,omitempty"`
+}
+
+// Shape is what a DAG takes and does, without the details.
+type Shape struct {
+	Params []ParamShape `json:"params"`
+	Steps  []StepShape  `json:"steps"`
+}
+
+// ParamShape is an input of a DAG.
+type ParamShape struct {
+	Name        string        `json:"name"`
+	Type        dag.ParamType `json:"type"`
+	Description string        `json:"description,omitempty"`
+	Default     *string       `json:"default,omitempty" doc:"With none, it is required."`
+	Enum        []string      `json:"enum,omitempty"`
+}
+
+// StepShape is a node of a DAG's graph.
+type StepShape struct {
+	Name   string       `json:"name"`
+	Kind   dag.StepKind `json:"kind"`
+	Target string       `json:"target,omitempty" doc:"The handler that it uses, or the DAG that it calls."`
+	Needs  []string     `json:"needs,omitempty"`
+	Fanned bool         `json:"fanned,omitempty"`
+}
+
+// Chain is a DAG with those that lead to it and those that it leads to.
+type Chain struct {
+	DAGs  []DAGSummary `json:"dags"`
+	Links []ChainLink  `json:"links"`
+	More  bool         `json:"more,omitempty" doc:"The chain goes on beyond these."`
+}
+
+// ChainLink says that one DAG comes before another.
+type ChainLink struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	How  string `json:"how" enum:"on success,on failure,always,calls,is awaited by"`
+}

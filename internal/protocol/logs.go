@@ -1,0 +1,49 @@
+package protocol
+
+import "github.com/rota/rota/internal/model"
+
+// LogFilter picks a page of a run's log.
+type LogFilter struct {
+	Step    string `query:"step"`
+	Part    int    `query:"part" default:"-1" doc:"A shard or item of the step. The default, -1, is all."`
+	Attempt int    `query:"attempt" minimum:"0"`
+	After   int64  `query:"after" minimum:"0" doc:"The seq of the last entry that has been read."`
+	Before  int64  `query:"before" minimum:"0" doc:"Read the page that ends before this seq. A very large one gives the end of the log."`
+	Bytes   int    `query:"bytes" minimum:"0" doc:"About how much to read. The default and the most is 1 MiB."`
+	Wait    bool   `query:"wait" doc:"If there is nothing to read and the run is open, wait a few seconds for news."`
+}
+
+// LogPage is a piece of a run's log.
+type LogPage struct {
+	Entries []model.Entry `json:"entries"`
+	More    bool          `json:"more" doc:"The page is full, and there is more in the direction of reading."`
+	Run     model.Run     `json:"run" doc:"As it was just before the entries were read."`
+}
+
+// Complete reports whether nothing can come after this page.
+func (p LogPage) Complete() bool { return !p.More && p.Run.State.Ended() }
+
+// LogSearch looks for text in the logs of the runs that match a filter.
+type LogSearch struct {
+	RunFilter
+	Text string `query:"text" required:"true" maxLength:"1000" doc:"Plain text, in any case."`
+	Run  string `query:"run" doc:"Search this run alone."`
+}
+
+// LogMatches is what one search found, the newest run first.
+type LogMatches struct {
+	Matches  []LogMatch `json:"matches"`
+	Searched int        `json:"searched" doc:"How many runs it read."`
+	Before   string     `json:"before,omitempty" doc:"If there may be more runs to read: the before of the next search."`
+}
+
+// LogMatch is a line of a log, or the piece of a long one around the text.
+type LogMatch struct {
+	Run   string      `json:"run"`
+	State model.State `json:"state" doc:"The run's."`
+	Step  string      `json:"step,omitempty"`
+	Part  int         `json:"part"`
+	Seq   int64       `json:"seq" doc:"The entry in which the line ends."`
+	At    model.Time  `json:"at"`
+	Line  string      `json:"line"`
+}

@@ -1,0 +1,84 @@
+// Package validate finds the faults of definitions that dag alone cannot: in the input of built-in steps, and in schedules.
+// The server and the CLI both use it, so that they refuse the same files.
+package validate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rota/rota/activities/builtin"
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/text/localpath"
+	"github.com/rota/rota/internal/text/spelling"
+	"github.com/rota/rota/scheduler"
+)
+
+// Parse is dag.Parse, and also checks the input of the built-in steps.
+func Parse(file string, source []byte) (*dag.Definition, dag.Faults) {
+	definition, err := dag.Parse(file, source, checkBuiltIn)
+	faults, _ := errors.AsType[dag.Faults](err)
+	return definition, faults
+}
+
+func checkBuiltIn(definition *dag.Definition, step *dag.Step) (faults dag.Faults) {
+	if step.Wait != nil {
+		if err := localpath.Check(string(step.Wait.File)); err != nil {
+			return dag.Faults{definition.Fault("steps."+step.Name+".wait.file", "wait.file "+err.Error())}
+		}
+	}
+	var others []string
+	for _, handler := range builtin.Handlers {
+		if handler.Name != step.Uses {
+			others = append(others, handler.Name)
+			continue
+		}
+		for _, fault := range handler.Check(step.With.Literal()) {
+			faults = append(faults, definition.Fault(strings.TrimSuffix("steps."+step.Name+".with."+fault.Path, "."), fault.Error()))
+		}
+		return faults
+	}
+	if hint := spelling.Hint(step.Uses, slices.Values(others)); hint != "" && step.Group == dag.LocalGroup {
+		faults = append(faults, definition.Fault("steps."+step.Name+".uses", fmt.Sprintf("there is no built-in step %q%s", step.Uses, hint)))
+	}
+	return faults
+}
+
+// Lookup finds a definition that is already in force, or returns nil.
+type Lookup func(kind dag.Kind, name string) *dag.Definition
+
+// StandIn is the Lookup of `rota run`, which sends no alerts and shares no pool, and so can do without their files.
+func StandIn(kind dag.Kind, name string) *dag.Definition {
+	if kind == dag.KindChannel || kind == dag.KindPool {
+		return &dag.Definition{Kind: kind, Name: name}
+	}
+	return nil
+}
+
+// Together finds the faults of definitions that are to take effect together, at a time.
+func Together(definitions []*dag.Definition, inForce Lookup, now time.Time) dag.Faults {
+	among := make(map[dag.Reference]*dag.Definition, len(definitions))
+	for _, definition := range definitions {
+		among[dag.Reference{Kind: definition.Kind, Name: definition.Name}] = definition
+	}
+	lookup := func(kind dag.Kind, name string) *dag.Definition {
+		if definition := among[dag.Reference{Kind: kind, Name: name}]; definition != nil || name == "" {
+			return definition
+		}
+		return inForce(kind, name)
+	}
+	faults := dag.CheckSet(definitions, inForce)
+	for _, definition := range definitions {
+		if definition.DAG == nil {
+			continue
+		}
+		var previous *dag.Spec
+		if found := inForce(dag.KindDAG, definition.Name); found != nil {
+			previous = found.DAG
+		}
+		faults = append(faults, scheduler.CheckFuture(definition, previous, lookup, now)...)
+	}
+	return faults
+}
