@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
 )
 
 var errDown = errors.New("no answer")
@@ -22,12 +23,12 @@ type fakeWorkflows struct {
 	answer  func(ctx context.Context, run string) error
 }
 
-func (f *fakeWorkflows) Start(ctx context.Context, run model.Run) error {
+func (f *fakeWorkflows) StartWorkflow(ctx context.Context, run model.Run) error {
 	f.starts <- run
 	return f.answer(ctx, run.ID)
 }
 
-func (f *fakeWorkflows) Cancel(ctx context.Context, ref model.RunRef) error {
+func (f *fakeWorkflows) CancelWorkflow(ctx context.Context, ref model.RunRef) error {
 	f.cancels <- ref
 	return f.answer(ctx, ref.Run)
 }
@@ -92,6 +93,44 @@ func TestARunAdmittedBeforeACrashIsStartedAfterIt(t *testing.T) {
 	require.NoError(t, d.pass())
 	require.Len(t, workflows.starts, 1)
 	require.Equal(t, run.ID+"/2", (<-workflows.starts).Ref().WorkflowID())
+}
+
+func (w *world) changeRun(id string, change func(*model.Run)) {
+	require.NoError(w.t, w.store.Update(context.Background(), func(tx *store.Tx) error {
+		run, err := tx.Run(id)
+		require.NoError(w.t, err)
+		change(&run)
+		return tx.SaveRun(run)
+	}))
+}
+
+func TestARunLeftToItsParentIsStartedOnlyAfterTheGrace(t *testing.T) {
+	w := setup(t, "10:00")
+	w.define("")
+	w.changeRun(w.trigger("job", "").ID, func(run *model.Run) { run.ParentStartsUntil = model.At(at("10:00:10")) })
+	d, workflows := w.dispatcher(accept)
+	for starts, now := range []string{"10:00:09", "10:00:10"} {
+		w.set(at(now))
+		require.NoError(t, d.pass())
+		require.Len(t, workflows.starts, starts, now)
+	}
+}
+
+func TestARunningRunIsStartedWhileItHasAnOldWorkflow(t *testing.T) {
+	w := setup(t, "10:00")
+	w.define("")
+	run := w.trigger("job", "")
+	w.claim(run)
+	w.changeRun(run.ID, func(run *model.Run) { run.OldWorkflow = true })
+	d, workflows := w.dispatcher(accept)
+	require.NoError(t, d.pass())
+	require.Len(t, workflows.starts, 1)
+	require.True(t, (<-workflows.starts).OldWorkflow)
+
+	w.changeRun(run.ID, func(run *model.Run) { run.OldWorkflow = false })
+	w.set(at("11:00"))
+	require.NoError(t, d.pass())
+	require.Empty(t, workflows.starts)
 }
 
 func TestACancellationIsSentUntilItIsDelivered(t *testing.T) {

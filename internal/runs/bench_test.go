@@ -28,13 +28,10 @@ func writeRuns(b *testing.B, config store.Config) {
 	b.RunParallel(func(next *testing.PB) {
 		for next.Next() {
 			ref := w.trigger()
-			task := w.claim(ref, 0).Turns[0].Task
-			ticket := ticketFor(task, "n")
-			require.NoError(b, w.begin(ticket))
-			require.NoError(b, w.Report(ctx, model.Report{Ticket: ticket, Outcome: &model.Outcome{State: model.Succeeded}}))
-			answers, err := w.Advance(ctx, workflows.Batch{RunRef: ref, Last: true, Questions: []workflows.Question{{Step: "a", Part: model.Whole, Returned: task}}})
+			w.end(w.plan(ref).Begun["a"].Attempt.Task, model.Succeeded)
+			closed, err := w.Close(ctx, workflows.Batch{RunRef: ref})
 			require.NoError(b, err)
-			require.Equal(b, model.Succeeded, answers.Closed)
+			require.Equal(b, model.Succeeded, closed.State)
 		}
 	})
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "runs/s")

@@ -13,9 +13,9 @@ import (
 	"github.com/rota/rota/workflows"
 )
 
-// open asks about a plain step, and gives its attempt.
+// open begins a plain step, and gives its attempt.
 func (w world) open(ref model.RunRef, step string) model.Attempt {
-	w.openParts(ref, step, model.Whole)
+	w.beginStep(ref, step)
 	a, _, err := w.Store.Read(w.t.Context()).LastAttempt(ref.Run, step, 0)
 	require.NoError(w.t, err)
 	return a
@@ -87,7 +87,7 @@ func TestAStepKnowsEveryWorkerThatRanAStepBeforeIt(t *testing.T) {
 	requireGoes("both", "b", "a")
 	requireGoes("later", "b", "a")
 
-	w.openParts(ref, "items", model.Whole, 0, 1)
+	w.beginStep(ref, "items")
 	w.finish("b")
 	w.finish("a")
 	requireGoes("joined", "b", "a")
@@ -113,14 +113,13 @@ func TestAStepMovesOnlyWhenItsWorkerHasOftenNotTakenIt(t *testing.T) {
 	ref := w.start("daily", "steps: {export: {run: x, route: last}, load: {needs: export, run: x}}")
 	w.finish("b")
 	var sentTo []string
-	question := workflows.Question{Step: "load", Part: model.Whole}
+	w.open(ref, "load")
+	request := workflows.AttemptRequest{PartRef: workflows.PartRef{Step: "load", Part: model.Whole}}
 	rotatest.Eventually(t, "it has been sent four times", func() bool {
 		w.join("a")
 		w.join("b")
-		answers, err := w.Advance(t.Context(), workflows.Batch{RunRef: ref, Questions: []workflows.Question{question}})
-		require.NoError(t, err)
-		if turn := answers.Turns[0]; turn.Task != nil {
-			sentTo, question.Returned = append(sentTo, strings.TrimPrefix(turn.Queue, model.QueuePrefix("etl"))), turn.Task
+		if a := w.place(workflows.Batch{RunRef: ref, Attempts: []workflows.AttemptRequest{request}}).Attempts[0]; a.Task != nil {
+			sentTo, request.Unanswered = append(sentTo, strings.TrimPrefix(a.Queue, model.QueuePrefix("etl"))), new(a.Task.ID())
 		}
 		return len(sentTo) == 4
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/store"
 )
 
@@ -26,9 +26,9 @@ func setupLeased(t *testing.T) leased {
 	now := new(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))
 	config := store.Config{Path: filepath.Join(t.TempDir(), "rota.db"), Ephemeral: true, Now: func() time.Time { return *now }}
 	w := setupOn(t, config, "steps: {a: {run: x}}")
-	task := w.ask(w.started(), nil).Task
+	task := w.task(w.started())
 	require.NoError(t, w.begin(ticketFor(task, "n")))
-	return leased{w, now, task, w.Watchdog()}
+	return leased{w, now, task, w.Placer.Watchdog()}
 }
 
 // away lets time pass in which the server does not run.
@@ -69,11 +69,11 @@ func TestTimeInWhichTheServerCouldNotListenIsNoSilence(t *testing.T) {
 func TestAFullTermIsShortenedOnlyOnceTheWorkerKnows(t *testing.T) {
 	for believed, state := range map[time.Duration]model.State{14 * time.Minute: model.Running, time.Minute: model.Lost} {
 		l := setupLeased(t)
-		l.GrantFullTerms()
+		l.Placer.GrantFullTerms()
 		require.Equal(t, 15*time.Minute, l.pulse(model.Pulse{}).Leases[0].Term)
 
-		l.Ledger = ledger.New(l.Config)
-		l.watch = l.Watchdog()
+		l.Placer = placement.New(l.Placer.Config)
+		l.watch = l.Placer.Watchdog()
 		require.Equal(t, time.Minute, l.pulse(model.Pulse{Term: believed}).Leases[0].Term)
 		require.Equal(t, state, l.listen(2*time.Minute))
 	}
@@ -86,10 +86,10 @@ func TestNoAttemptIsLostWithinATermThatItsWorkerWasTold(t *testing.T) {
 		until, floor := l.now.Add(time.Minute), *l.now
 		delayed := model.Pulse{Group: "local", Name: "w", Instance: "1", Capacity: 1}
 		for number := range int64(12) {
-			if l.Ledger = ledger.New(l.Config); random.IntN(4) == 0 {
-				l.GrantFullTerms()
+			if l.Placer = placement.New(l.Placer.Config); random.IntN(4) == 0 {
+				l.Placer.GrantFullTerms()
 			}
-			if l.watch = l.Watchdog(); l.listen(time.Duration(random.IntN(20))*time.Second) == model.Lost {
+			if l.watch = l.Placer.Watchdog(); l.listen(time.Duration(random.IntN(20))*time.Second) == model.Lost {
 				break
 			}
 			pulse := delayed
@@ -103,7 +103,7 @@ func TestNoAttemptIsLostWithinATermThatItsWorkerWasTold(t *testing.T) {
 				orders := l.pulse(pulse)
 				until, floor = l.now.Add(orders.Leases[0].Term), l.now.Add(orders.Term)
 			}
-			_, _ = ledger.New(l.Config).Pulse(t.Context(), delayed) // It may be stale.
+			_, _ = placement.New(l.Placer.Config).Pulse(t.Context(), delayed) // It may be stale.
 		}
 		for l.listen(time.Second) != model.Lost {
 			require.Less(t, l.now.Sub(until), 20*time.Minute, "seed %d", seed)
@@ -134,7 +134,7 @@ func TestTheAttemptOfAReplacedWorkerOfFormat1IsLostOnceThatMustHaveStoppedIt(t *
 
 func TestASingleServersOwnWorkerHasNoLease(t *testing.T) {
 	l := setupLeased(t)
-	l.OwnQueue = "own"
+	l.Placer.OwnQueue = "own"
 	require.Equal(t, []model.Lease{{TaskID: l.task.ID()}}, l.pulse(model.Pulse{}).Leases)
 	require.Equal(t, model.Running, l.listen(5*time.Minute))
 }

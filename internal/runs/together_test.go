@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	sdk "go.temporal.io/sdk/worker"
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/e2e/rotatest"
@@ -23,32 +24,35 @@ import (
 	"github.com/rota/rota/workflows"
 )
 
-// serve runs the dispatcher, the interpreter, the sweeps and two workers in this process, where the race detector sees them.
-func (w world) serve(handler activities.Handler, capacity int) workflows.Client {
+// serve runs the dispatcher, the workflows, the sweeps and two workers in this process, where the race detector sees them.
+func (w world) serve(handler activities.Handler, capacity int) {
 	t := w.t
 	temporal, err := client.Dial(client.Options{HostPort: rotatest.StartTemporal(t).Address, Logger: log.NewStructuredLogger(w.Log)})
 	require.NoError(t, err)
 	t.Cleanup(temporal.Close)
-	_, err = temporal.OperatorService().AddSearchAttributes(t.Context(), &operatorservice.AddSearchAttributesRequest{
-		Namespace: "default", SearchAttributes: map[string]enums.IndexedValueType{workflows.DAGKeyword: enums.INDEXED_VALUE_TYPE_KEYWORD},
-	})
+	keywords := map[string]enums.IndexedValueType{}
+	for _, name := range workflows.Keywords {
+		keywords[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
+	}
+	_, err = temporal.OperatorService().AddSearchAttributes(t.Context(), &operatorservice.AddSearchAttributesRequest{Namespace: "default", SearchAttributes: keywords})
 	require.NoError(t, err)
-	interpreter := workflows.NewWorker(temporal, w.Ledger, 0)
-	require.NoError(t, interpreter.Start())
-	t.Cleanup(interpreter.Stop)
+	w.Workflows = workflows.Client{Temporal: temporal, Namespace: "default"}
+	for _, poller := range []sdk.Worker{workflows.NewWorker(temporal, w.Service, 0), workflows.NewResultWorker(temporal)} {
+		require.NoError(t, poller.Start())
+		t.Cleanup(poller.Stop)
+	}
 	for _, name := range []string{"a", "b"} {
 		runtime, err := worker.Start(t.Context(), worker.Config{
-			Group: "local", Name: name, Capacity: capacity, Handlers: []activities.Handler{handler}, Link: w.Ledger, Temporal: temporal, Log: w.Log,
+			Group: "local", Name: name, Capacity: capacity, Handlers: []activities.Handler{handler}, Link: w.Service, Temporal: temporal, Log: w.Log,
 		})
 		require.NoError(t, err)
 		t.Cleanup(func() { runtime.Stop(t.Context()) })
 	}
-	runs := workflows.Client{Temporal: temporal}
 	var loops sync.WaitGroup
-	loops.Go(func() { scheduler.NewDispatcher(w.Scheduler, runs).Run(t.Context()) })
-	loops.Go(func() { w.Sweep(t.Context(), runs) })
+	loops.Go(func() { scheduler.NewDispatcher(w.Scheduler, w.Service).Run(t.Context()) })
+	loops.Go(func() { w.Sweep(t.Context()) })
+	loops.Go(func() { w.Placer.Run(t.Context()) })
 	t.Cleanup(loops.Wait)
-	return runs
 }
 
 func (w world) await(ref model.RunRef) (run model.Run) {
@@ -63,7 +67,7 @@ func (w world) await(ref model.RunRef) (run model.Run) {
 func TestAllPartsTogetherKeepToCapacityAndNoticeATerminatedWorkflow(t *testing.T) {
 	w := setup(t, "overlap: allow\nsteps: {a: {uses: work, for_each: '${{ 1..20 }}', retry: 2}, last: {needs: a, approve: ok}}")
 	var running, done, over atomic.Int32
-	runs := w.serve(activities.Func("work", func(ctx context.Context, step *activities.Step, _ activities.None) (activities.None, error) {
+	w.serve(activities.Func("work", func(ctx context.Context, step *activities.Step, _ activities.None) (activities.None, error) {
 		defer running.Add(-1)
 		if running.Add(1) > 6 {
 			over.Add(1)
@@ -84,9 +88,9 @@ func TestAllPartsTogetherKeepToCapacityAndNoticeATerminatedWorkflow(t *testing.T
 	require.Zero(t, over.Load())
 
 	require.NoError(t, w.Store.Update(t.Context(), func(tx *store.Tx) error {
-		return errors.Join(w.Approve(tx, approved.Run, "last", ledger.Answer{}, "ann"), w.Scheduler.Cancel(tx, cancelled.Run, "no"))
+		return errors.Join(w.Approve(tx, approved.Run, "last", runs.Answer{}, "ann"), w.Scheduler.Cancel(tx, cancelled.Run, "no"))
 	}))
-	require.NoError(t, runs.Temporal.TerminateWorkflow(t.Context(), terminated.WorkflowID(), "", "by hand"))
+	require.NoError(t, w.Workflows.Temporal.TerminateWorkflow(t.Context(), terminated.WorkflowID(), "", "by hand"))
 	require.Equal(t, model.Succeeded, w.await(approved).State)
 	require.Equal(t, model.Cancelled, w.await(cancelled).State)
 	require.Contains(t, w.await(terminated).Reason, "ended in Temporal as terminated")

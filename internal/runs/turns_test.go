@@ -37,21 +37,26 @@ func (w world) start(name, source string) model.RunRef {
 		return w.Scheduler.Trigger(tx, live.Version, "", nil, "test")
 	})
 	require.NoError(w.t, err)
-	graph := w.claim(run.Ref(), 0)
-	for i, question := range graph.Opening() {
-		w.openParts(run.Ref(), question.Step, graph.Turns[i].Parts...)
+	plan := w.plan(run.Ref())
+	for _, step := range plan.Steps {
+		w.placeParts(run.Ref(), step.Name, plan.Begun[step.Name])
 	}
 	return run.Ref()
 }
 
-func (w world) openParts(ref model.RunRef, step string, parts ...int) []workflows.Turn {
-	batch := workflows.Batch{RunRef: ref}
-	for _, part := range parts {
-		batch.Questions = append(batch.Questions, workflows.Question{Step: step, Part: part})
+func (w world) beginStep(ref model.RunRef, step string) {
+	w.placeParts(ref, step, w.place(workflows.Batch{RunRef: ref, Steps: []workflows.StepRequest{{Step: step}}}).Steps[0])
+}
+
+func (w world) placeParts(ref model.RunRef, step string, begun workflows.Begun) {
+	if begun.FanOut == nil {
+		return
 	}
-	answers, err := w.Advance(w.t.Context(), batch)
-	require.NoError(w.t, err)
-	return answers.Turns
+	batch := workflows.Batch{RunRef: ref}
+	for _, part := range begun.FanOut.Parts {
+		batch.Attempts = append(batch.Attempts, workflows.AttemptRequest{PartRef: workflows.PartRef{Step: step, Part: part}})
+	}
+	w.place(batch)
 }
 
 // finish runs the attempt that a worker has been given, and returns it.
@@ -63,7 +68,7 @@ func (w world) finish(worker string) model.Attempt {
 	require.NotEqual(w.t, -1, i, "worker %s has been given nothing", worker)
 	ticket := model.Ticket{Group: "etl", Worker: worker, Attempt: placed[i].ID, Placement: placed[i].Placement, Nonce: "n"}
 	require.NoError(w.t, w.begin(ticket))
-	require.NoError(w.t, w.Report(w.t.Context(), model.Report{Ticket: ticket, Outcome: &model.Outcome{State: model.Succeeded}}))
+	require.NoError(w.t, w.report(model.Report{Ticket: ticket, Outcome: &model.Outcome{State: model.Succeeded}}))
 	return placed[i]
 }
 
@@ -141,7 +146,7 @@ func TestCalledRunsShareTheirCallersTurnAndPassItOn(t *testing.T) {
 	called, err := w.Store.Read(t.Context()).Offspring(caller.Run)
 	require.NoError(t, err)
 	for _, run := range called {
-		w.claim(run.Ref(), 0)
+		w.plan(run.Ref())
 	}
 	require.NoError(t, w.Store.Update(t.Context(), func(tx *store.Tx) error { return w.Hold(tx, called[1].ID, "ann") }))
 	w.start("fan", fanOut("run: x"))

@@ -23,19 +23,19 @@ type flakyLink struct {
 	outcome *model.Outcome
 }
 
-func (l *flakyLink) Report(_ context.Context, report model.Report) error {
+func (l *flakyLink) Report(_ context.Context, report model.Report) (model.Result, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch l.calls++; {
 	case l.refuse:
-		return model.Refuse(model.ErrConflict, "stale")
+		return model.Result{}, model.Refuse(model.ErrConflict, "stale")
 	case l.calls%5 == 0:
-		return errors.New("the server is away")
+		return model.Result{}, errors.New("the server is away")
 	case len(report.Output) > 0 && report.Offset != int64(len(l.output)) || l.outcome != nil:
-		return model.Refuse(model.ErrInvalid, "out of order")
+		return model.Result{}, model.Refuse(model.ErrInvalid, "out of order")
 	}
 	l.output, l.outcome = append(l.output, report.Output...), report.Outcome
-	return nil
+	return model.Result{}, nil
 }
 
 func record(t *testing.T, link Link) (*recorder, context.Context) {
@@ -58,7 +58,8 @@ func TestOutputFromManyWritersArrivesWholeBeforeTheOutcome(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	require.NoError(t, r.finish(model.Outcome{State: model.Succeeded}, nil))
+	_, err := r.finish(model.Outcome{State: model.Succeeded}, nil)
+	require.NoError(t, err)
 	require.True(t, bytes.Equal(bytes.Repeat(bytes.Replace(line, []byte("hunter22"), []byte(mask.Stars), 1), 6000), link.output))
 	require.Equal(t, model.Succeeded, link.outcome.State)
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/secrets/vault"
 	"github.com/rota/rota/internal/store"
@@ -20,9 +22,9 @@ import (
 	"github.com/rota/rota/workflows"
 )
 
-// world is a ledger on a real store. The test plays the interpreter and the workers.
+// world is a service on a real store. The test plays the workflow and the workers.
 type world struct {
-	*ledger.Ledger
+	*runs.Service
 	t testing.TB
 }
 
@@ -37,13 +39,16 @@ func setupOn(t testing.TB, config store.Config, source string) world {
 	sealer, err := vault.New(rand.Text())
 	require.NoError(t, err)
 	definitions, log := catalog.New(), slog.New(slog.DiscardHandler)
-	l := ledger.New(ledger.Config{Store: db, Catalog: definitions, Scheduler: scheduler.New(db, definitions, log), Vault: sealer, Log: log, LostAfter: time.Minute})
+	placer := placement.New(placement.Config{Store: db, Catalog: definitions, Log: log, LostAfter: time.Minute})
+	service := runs.New(runs.Config{
+		Store: db, Catalog: definitions, Scheduler: scheduler.New(db, definitions, log), Vault: sealer, Placer: placer, Log: log, UserText: true,
+	})
 	require.NoError(t, db.Update(t.Context(), func(tx *store.Tx) error {
 		version := model.Version{Kind: "dag", Name: "job", File: "job.yaml", Source: []byte(source)}
 		err := tx.AddVersion(&version)
 		return cmp.Or(err, tx.SaveDefinition(model.Definition{Kind: "dag", Name: "job", VersionID: version.ID}))
 	}))
-	return world{l, t}
+	return world{service, t}
 }
 
 func (w world) trigger() model.RunRef {
@@ -58,10 +63,10 @@ func (w world) trigger() model.RunRef {
 	return run.Ref()
 }
 
-func (w world) claim(ref model.RunRef, leg int) workflows.Graph {
-	graph, err := w.Claim(w.t.Context(), workflows.Input{RunRef: ref, Leg: leg})
+func (w world) plan(ref model.RunRef) workflows.Plan {
+	plan, err := w.Open(w.t.Context(), ref)
 	require.NoError(w.t, err)
-	return graph
+	return plan
 }
 
 // pulse is the worker w's.
@@ -72,23 +77,47 @@ func (w world) pulse(pulse model.Pulse) model.Orders {
 	return orders
 }
 
-// started returns a claimed run, and a worker w that can take its steps.
+// started returns an open run, and a worker w that can take its steps.
 func (w world) started() model.RunRef {
 	w.pulse(model.Pulse{})
 	ref := w.trigger()
-	w.claim(ref, 0)
+	w.plan(ref)
 	return ref
 }
 
-// ask asks twice, as Temporal may, and wants the same answer.
-func (w world) ask(ref model.RunRef, returned *model.Task) workflows.Turn {
-	batch := workflows.Batch{RunRef: ref, Questions: []workflows.Question{{Step: "a", Part: model.Whole, Returned: returned}}}
-	first, err := w.Advance(w.t.Context(), batch)
+func (w world) place(batch workflows.Batch) workflows.Placements {
+	placed, err := w.Place(w.t.Context(), batch)
 	require.NoError(w.t, err)
-	second, err := w.Advance(w.t.Context(), batch)
-	require.NoError(w.t, err)
+	return placed
+}
+
+var stepA = workflows.PartRef{Step: "a", Part: model.Whole}
+
+// ask asks twice about the step a, as Temporal may, and wants the same answer.
+func (w world) ask(ref model.RunRef, request workflows.AttemptRequest) workflows.Attempt {
+	request.PartRef = stepA
+	batch := workflows.Batch{RunRef: ref, Attempts: []workflows.AttemptRequest{request}}
+	first, second := w.place(batch).Attempts[0], w.place(batch).Attempts[0]
+	first.Elapsed, first.Delay = second.Elapsed, second.Delay // The clock has moved.
 	require.Equal(w.t, first, second)
-	return first.Turns[0]
+	return first
+}
+
+func (w world) task(ref model.RunRef) *model.Task { return w.ask(ref, workflows.AttemptRequest{}).Task }
+
+func unanswered(task *model.Task) workflows.AttemptRequest {
+	return workflows.AttemptRequest{Unanswered: new(task.ID())}
+}
+
+// end runs a task as the worker w.
+func (w world) end(task *model.Task, state model.State) {
+	ticket := ticketFor(task, "n")
+	require.NoError(w.t, cmp.Or(w.begin(ticket), w.report(model.Report{Ticket: ticket, Outcome: &model.Outcome{State: state}})))
+}
+
+func (w world) report(report model.Report) error {
+	_, err := w.Report(w.t.Context(), report)
+	return err
 }
 
 func ticketFor(task *model.Task, nonce string) model.Ticket {
@@ -103,8 +132,10 @@ func (w world) begin(ticket model.Ticket) error {
 func TestOnlyOneDeliveryOfATaskMayBegin(t *testing.T) {
 	w := setup(t, "steps: {a: {run: x}}")
 	ref := w.started()
-	voided := w.ask(ref, nil).Task
-	task := w.ask(ref, voided).Task
+	voided := w.task(ref)
+	w.ask(ref, unanswered(voided))
+	var task *model.Task
+	rotatest.Eventually(t, "it is placed again", func() bool { task = w.task(ref); return task != nil })
 	require.ErrorIs(t, w.begin(ticketFor(voided, "late")), model.ErrConflict)
 
 	job, err := w.Begin(t.Context(), ticketFor(task, "first"))
@@ -112,27 +143,28 @@ func TestOnlyOneDeliveryOfATaskMayBegin(t *testing.T) {
 	require.Equal(t, 1, job.Attempt, "a task that was never taken costs no attempt")
 	require.NoError(t, w.begin(ticketFor(task, "first")))
 	require.ErrorIs(t, w.begin(ticketFor(task, "second")), model.ErrConflict)
-	require.True(t, w.ask(ref, task).Running, "the end of its activity does not end an attempt that has begun")
+	require.True(t, w.ask(ref, unanswered(task)).Running, "the end of its activity does not end an attempt that has begun")
 }
 
 func TestAReportCountsOnceAndAStaleOneNever(t *testing.T) {
 	w := setup(t, "steps: {a: {run: x, retry: 2}}")
 	ref := w.started()
-	lost := w.ask(ref, nil).Task
+	lost := w.task(ref)
 	require.NoError(t, w.begin(ticketFor(lost, "n")))
 	w.pulse(model.Pulse{Missing: []model.TaskID{lost.ID()}})
-	task := w.ask(ref, lost).Task
+	require.Equal(t, model.Lost, w.ask(ref, unanswered(lost)).Result.State)
+	task := w.ask(ref, workflows.AttemptRequest{Retry: 2}).Task
 	success := &model.Outcome{State: model.Succeeded}
-	require.ErrorIs(t, w.Report(t.Context(), model.Report{Ticket: ticketFor(lost, "n"), Outcome: success}), model.ErrConflict)
+	require.ErrorIs(t, w.report(model.Report{Ticket: ticketFor(lost, "n"), Outcome: success}), model.ErrConflict)
 
 	ticket := ticketFor(task, "n")
 	require.NoError(t, w.begin(ticket))
 	for _, report := range []model.Report{
 		{Ticket: ticket, Output: []byte("one ")}, {Ticket: ticket, Offset: 4, Output: []byte("two"), Outcome: success},
 	} {
-		require.NoError(t, cmp.Or(w.Report(t.Context(), report), w.Report(t.Context(), report)))
+		require.NoError(t, cmp.Or(w.report(report), w.report(report)))
 	}
-	require.Equal(t, model.Succeeded, w.ask(ref, task).Ended)
+	require.Equal(t, model.Succeeded, w.ask(ref, unanswered(task)).Result.State)
 	entries, _, err := w.Store.Read(t.Context()).Entries(ref.Run, store.EntryFilter{MaxBytes: 1 << 20})
 	require.NoError(t, err)
 	var log []byte
@@ -142,54 +174,51 @@ func TestAReportCountsOnceAndAStaleOneNever(t *testing.T) {
 	require.Equal(t, "one two", string(log))
 }
 
-func TestALateRepeatOfAClaimLeavesRunningStepsAlone(t *testing.T) {
-	w := setup(t, "steps: {a: {run: x}}")
+func TestLateRepeatsOfEarlierCallsLeaveARunningAttemptAlone(t *testing.T) {
+	w := setup(t, "steps: {a: {run: x, retry: 3}}")
 	ref := w.started()
-	w.claim(ref, 1)
-	task := w.ask(ref, nil).Task
+	first, retry := w.task(ref), workflows.AttemptRequest{Retry: 2}
+	w.end(first, model.Failed)
+	task := w.ask(ref, retry).Task
 	require.NoError(t, w.begin(ticketFor(task, "n")))
-	w.claim(ref, 0)
-	w.claim(ref, 1)
-	require.Equal(t, task, w.ask(ref, nil).Task)
+
+	require.Equal(t, task, w.plan(ref).Begun["a"].Attempt.Task)
+	require.Equal(t, task, w.place(workflows.Batch{RunRef: ref, Steps: []workflows.StepRequest{{Step: "a"}}}).Steps[0].Attempt.Task)
+	require.Equal(t, task, w.ask(ref, unanswered(first)).Task)
+	require.Equal(t, task, w.ask(ref, retry).Task)
+
+	w.end(task, model.Failed)
+	require.Equal(t, 2, w.ask(ref, retry).Try, "a repeat adds no third try")
 }
 
-func TestAClaimPlacesTheFirstStepAndTheLastAnswerClosesTheRun(t *testing.T) {
-	w := setup(t, "steps: {a: {run: x, retry: 2}}")
+func TestOpeningPlacesTheFirstStepAndClosingRecordsTheLastEnd(t *testing.T) {
+	w := setup(t, "steps: {a: {run: x}}")
 	ref := w.started()
-	task := w.claim(ref, 0).Turns[0].Task
-	require.Equal(t, task, w.ask(ref, nil).Task)
-	end := func(state model.State) workflows.Batch {
-		ticket := ticketFor(task, "n")
-		require.NoError(t, cmp.Or(w.begin(ticket), w.Report(t.Context(), model.Report{Ticket: ticket, Outcome: &model.Outcome{State: state}})))
-		return workflows.Batch{RunRef: ref, Last: true, Questions: []workflows.Question{{Step: "a", Part: model.Whole, Returned: task}}}
+	w.end(w.plan(ref).Begun["a"].Attempt.Task, model.Failed)
+	for range 2 { // The first answer may be lost.
+		closed, err := w.Close(t.Context(), workflows.Batch{RunRef: ref, Ends: []workflows.PartRef{stepA}})
+		require.NoError(t, err)
+		require.Equal(t, model.Failed, closed.State)
+		require.Contains(t, closed.Reason, "step a failed")
 	}
-	answers, err := w.Advance(t.Context(), end(model.Failed))
-	require.NoError(t, err)
-	require.Empty(t, answers.Closed, "a retry is left")
+	require.True(t, w.place(workflows.Batch{RunRef: ref}).RunEnded)
+}
 
-	task = answers.Turns[0].Task
-	last := end(model.Succeeded)
-	answers, err = w.Advance(t.Context(), last)
+func TestARunThatIsClosedBeforeItsStepsEndIsNoSuccess(t *testing.T) {
+	w := setup(t, "steps: {a: {run: x}}")
+	closed, err := w.Close(t.Context(), workflows.Batch{RunRef: w.started()})
 	require.NoError(t, err)
-	require.Equal(t, model.Succeeded, answers.Closed)
-
-	// If that answer is lost, the workflow asks again, and then closes the run itself.
-	answers, err = w.Advance(t.Context(), last)
-	require.NoError(t, err)
-	require.Empty(t, answers.Closed)
-	state, err := w.Close(t.Context(), ref)
-	require.NoError(t, err)
-	require.Equal(t, model.Succeeded, state)
+	require.Equal(t, model.Failed, closed.State)
 }
 
 func TestARunThatIsCancelledFirstNeverBegins(t *testing.T) {
 	w := setup(t, "overlap: allow\nsteps: {a: {run: x}}")
 	placed, unclaimed := w.started(), w.trigger()
-	task := w.ask(placed, nil).Task
+	task := w.task(placed)
 	require.NoError(t, w.Store.Update(t.Context(), func(tx *store.Tx) error {
 		return cmp.Or(w.Scheduler.Cancel(tx, placed.Run, "no"), w.Scheduler.Cancel(tx, unclaimed.Run, "no"))
 	}))
-	require.Empty(t, w.claim(unclaimed, 0).Nodes)
+	require.Empty(t, w.plan(unclaimed).Steps)
 	require.ErrorIs(t, w.begin(ticketFor(task, "n")), model.ErrConflict)
-	require.Equal(t, model.Cancelled, w.ask(placed, task).Ended)
+	require.Equal(t, model.Cancelled, w.ask(placed, unanswered(task)).Result.State)
 }
