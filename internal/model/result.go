@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,21 +23,27 @@ const MaxPreview, MaxPartPreview = 2 << 10, 256
 
 // Preview gives as much of the outputs as fits in some bytes of JSON. A value that is cut becomes text.
 func (o Outputs) Preview(limit int) Outputs {
-	const punctuation, leastShare, room = 4, 48, 24 // room is for the count of those that are left out.
+	const punctuation, leastShare, room = 2, 48, 24 // room is for the count of those that are left out.
 	if len(o) == 0 {
 		return nil
 	}
 	preview, left := Outputs{}, limit-room
 	for i, name := range slices.Sorted(maps.Keys(o)) {
-		value, share := o[name], max(left/(len(o)-i), leastShare)-len(name)-punctuation
-		for cut := share; len(value) > share && cut > 0; cut = cut * 3 / 4 { // Quoting makes it longer by an unknown amount.
+		value, share := o[name], max(left/(len(o)-i), leastShare)-encodedSize(name)-punctuation
+		for cut := share; encodedSize(value) > share && cut > 0; cut = cut * 3 / 4 { // Quoting makes it longer by an unknown amount.
 			value = JSON(excerpt.Of(Text(o[name]), cut))
 		}
-		if left -= len(name) + len(value) + punctuation; left < 0 {
+		if left -= encodedSize(name) + encodedSize(value) + punctuation; left < 0 {
 			preview[excerpt.Mark] = JSON(fmt.Sprint(len(o)-i, " more"))
 			break
 		}
 		preview[name] = value
 	}
 	return preview
+}
+
+// encodedSize is as in a history, whose JSON spends six bytes on each <, > and &.
+func encodedSize[T string | json.RawMessage](value T) int {
+	encoded, _ := json.Marshal(value)
+	return len(encoded)
 }
