@@ -17,7 +17,7 @@ import (
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/worker"
 	"github.com/rota/rota/scheduler"
@@ -88,7 +88,7 @@ func TestAllPartsTogetherKeepToCapacityAndNoticeATerminatedWorkflow(t *testing.T
 	require.Zero(t, over.Load())
 
 	require.NoError(t, w.Store.Update(t.Context(), func(tx *store.Tx) error {
-		return errors.Join(w.Approve(tx, approved.Run, "last", runs.Answer{}, "ann"), w.Scheduler.Cancel(tx, cancelled.Run, "no"))
+		return errors.Join(w.Approve(tx, approved.Run, "last", protocol.Answer{}, "ann"), w.Scheduler.Cancel(tx, cancelled.Run, "no"))
 	}))
 	require.NoError(t, w.Workflows.Temporal.TerminateWorkflow(t.Context(), terminated.WorkflowID(), "", "by hand"))
 	require.Equal(t, model.Succeeded, w.await(approved).State)
