@@ -84,6 +84,25 @@ func TestASlotThatAnEditMovesIntoThePastIsRecorded(t *testing.T) {
 	require.Contains(t, w.runs()[0].Reason, "calendar bank was changed")
 }
 
+func TestASlotThatHasRunDoesNotRunAgainWhereAnEditMovesIt(t *testing.T) {
+	for name, c := range map[string]struct{ schedule, before, after, states string }{
+		"moved back to its own day":  {lastWorkingDay, "holidays: [2027-03-30..2027-03-31]", "", "succeeded skipped"},
+		"moved less far":             {lastWorkingDay, "holidays: [2027-03-30..2027-03-31]", "holidays: [2027-03-31]", "succeeded skipped"},
+		"its day is made a holiday":  {`schedule: {cron: "0 18 29 * *", calendar: bank, excluded: next}`, "", "holidays: [2027-03-29]", "succeeded skipped"},
+		"it had merged with another": {`schedule: {cron: "0 18 29,30 * *", calendar: bank, excluded: previous}`, "holidays: [2027-03-30]", "", "succeeded succeeded"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := setup(t, "03-29 12:00")
+			w.defineBank(c.before)
+			w.define(c.schedule)
+			w.live("03-29 20:00")
+			w.defineBank(c.after)
+			w.live("04-02 00:00")
+			w.requireStates(c.states)
+		})
+	}
+}
+
 func TestACalendarEditLeavesOverdueSlotsToTheMisfirePolicy(t *testing.T) {
 	w := setup(t, "10:00")
 	w.defineBank("")

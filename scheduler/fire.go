@@ -113,6 +113,13 @@ func (s *Scheduler) fireSlot(tx *store.Tx, a *armed, slot Slot) (err error) {
 	if run.Params, err = a.dag.DAG.ResolveParams(slot.Params); err != nil {
 		return err
 	}
+	if earlier, err := s.firedBeforeEdit(tx.Reader, a.dag.Name, run.TriggerKey, a.timetable, slot.At); err != nil {
+		return err
+	} else if !earlier.IsZero() {
+		reason := fmt.Sprintf("this slot had its run at %s, before calendar %s was changed", model.Stamp(earlier), a.timetable.Calendar)
+		_, err = s.Record(tx, a.dag.Version, run, model.Skipped, reason)
+		return err
+	}
 	added, err := s.Enqueue(tx, a.dag.Version, run)
 	if added != nil || err != nil {
 		s.measureLag(tx, slot)

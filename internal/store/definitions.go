@@ -33,6 +33,12 @@ func (r *Reader) Version(id int64) (model.Version, error) {
 	return one[model.Version](r, fmt.Sprint("version ", id), `SELECT * FROM versions WHERE id = ?`, id)
 }
 
+// VersionAt gives the ID of the version of a definition that was the newest at a time, or 0.
+func (r *Reader) VersionAt(kind, name string, t model.Time) (int64, error) {
+	id, _, err := first[int64](r, `SELECT id FROM versions WHERE kind = ? AND name = ? AND created_at <= ? ORDER BY number DESC LIMIT 1`, kind, name, t)
+	return id, err
+}
+
 // AddVersion stores the next version of a definition, and fills in its ID, number and time.
 func (tx *Tx) AddVersion(version *model.Version) error {
 	last, err := count(tx.Reader, `SELECT COALESCE(MAX(number), 0) FROM versions WHERE kind = ? AND name = ?`, version.Kind, version.Name)
