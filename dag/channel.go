@@ -88,7 +88,7 @@ func (r *report) checkAddress(p place, address string) {
 
 // checkOnlySecrets checks the templates of a file that has no run to read.
 func (r *report) checkOnlySecrets(p place) {
-	(&checker{report: r}).checkTemplates(p, sight{secrets: true, nothingElse: true})
+	(&checker{report: r}).checkTemplates(p, visibility{secrets: true, nothingElse: true})
 }
 
 // Secrets returns the names of the secrets that some templates read, sorted.

@@ -138,7 +138,7 @@ func (c *checker) checkClosing() {
 		if err := ValidName(p.key.text); err != nil {
 			c.faultKey(p, "%v", err)
 		}
-		c.checkTemplates(p, sight{})
+		c.checkTemplates(p, visibility{})
 	}
 	seen := map[string]ChildOn{}
 	for i, child := range c.spec.Children {
@@ -149,6 +149,6 @@ func (c *checker) checkClosing() {
 			c.fault(p.at("dag"), "the child %q is listed twice for one outcome, and can run only once for a slot", child.DAG)
 		}
 		seen[child.DAG] = child.On
-		c.checkTemplates(p.at("params"), sight{})
+		c.checkTemplates(p.at("params"), visibility{})
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/rota/rota/dag/internal/expression"
 )
 
-// sight says what the expressions in one key can see.
-type sight struct {
+// visibility says what the expressions in one key can see.
+type visibility struct {
 	step    *Step // Nil once the run is over, when every step can be read.
 	item    bool
 	shard   bool
@@ -28,8 +28,8 @@ var (
 )
 
 func (c *checker) checkStepTemplates(step *Step, p place) {
-	whole := sight{step: step}
-	part := sight{step: step, item: !step.ForEach.IsZero(), shard: step.Shards != nil}
+	whole := visibility{step: step}
+	part := visibility{step: step, item: !step.ForEach.IsZero(), shard: step.Shards != nil}
 	input := part
 	input.secrets = true
 
@@ -37,7 +37,7 @@ func (c *checker) checkStepTemplates(step *Step, p place) {
 		if condition, err := step.If.condition(); err != nil {
 			c.fault(p.at("if"), "%v", err)
 		} else {
-			c.checkExpression(p.at("if"), condition, sight{step: step, status: true})
+			c.checkExpression(p.at("if"), condition, visibility{step: step, status: true})
 		}
 	}
 	c.checkTemplates(p.at("for_each"), whole)
@@ -45,7 +45,7 @@ func (c *checker) checkStepTemplates(step *Step, p place) {
 	c.checkTemplates(p.at("wait", "key"), whole)
 	c.checkTemplates(p.at("wait", "file"), whole)
 	c.checkTemplates(p.at("approve", "message"), whole)
-	c.checkTemplates(p.at("shards", "strategy"), sight{step: step, shard: true, workers: true})
+	c.checkTemplates(p.at("shards", "strategy"), visibility{step: step, shard: true, workers: true})
 	c.checkTemplates(p.at("dir"), part)
 	c.checkTemplates(p.at("route", "key"), part)
 	c.checkTemplates(p.at("call", "params"), part)
@@ -54,7 +54,7 @@ func (c *checker) checkStepTemplates(step *Step, p place) {
 }
 
 // checkTemplates checks every template in and below a value.
-func (c *checker) checkTemplates(p place, can sight) {
+func (c *checker) checkTemplates(p place, can visibility) {
 	walk(p, func(p place) {
 		if p.key != nil && !Template(p.key.text).IsLiteral() {
 			c.faultKey(p, "a key cannot hold an expression")
@@ -71,7 +71,7 @@ func (c *checker) checkTemplates(p place, can sight) {
 	})
 }
 
-func (c *checker) checkExpression(p place, code piece, can sight) {
+func (c *checker) checkExpression(p place, code piece, can visibility) {
 	program, err := code.compile()
 	if err != nil {
 		c.faultIn(p, code.text, "%v", err)
@@ -89,7 +89,7 @@ func (c *checker) checkExpression(p place, code piece, can sight) {
 }
 
 // pathProblem says why a path cannot be read, or returns "".
-func (c *checker) pathProblem(path expression.Path, can sight) string {
+func (c *checker) pathProblem(path expression.Path, can visibility) string {
 	switch root := path.Root; {
 	case can.nothingElse && root != "secrets":
 		return "only a secret can be read here, as in ${{ secrets.NAME }}"

@@ -23,14 +23,14 @@ type Found struct {
 // What can be reached in several ways is found once, by the way with the fewest links.
 func Find(paths ...string) (Found, error) {
 	f := finder{seen: map[identity]bool{}}
-	var pending []spot
+	var pending []foundPath
 	for _, path := range paths {
 		real, err := realPath(path)
 		if err != nil {
 			return Found{}, err
 		}
 		f.roots = append(f.roots, real)
-		pending = append(pending, spot{path: filepath.Clean(path), real: real, named: true})
+		pending = append(pending, foundPath{path: filepath.Clean(path), real: real, named: true})
 	}
 	for len(pending) > 0 {
 		for _, s := range pending {
@@ -51,11 +51,11 @@ type finder struct {
 	Found
 	roots []string // With no links in them.
 	seen  map[identity]bool
-	links []spot // They are followed once all else has been seen.
+	links []foundPath // They are followed once all else has been seen.
 }
 
-// A spot is a path, and the same with its links resolved.
-type spot struct {
+// A foundPath is a path, and the same with its links resolved.
+type foundPath struct {
 	path, real string
 	named      bool // The caller named it.
 }
@@ -78,7 +78,7 @@ func realPath(path string) (string, error) {
 }
 
 // visit passes over a pipe in a folder, which would block its reader.
-func (f *finder) visit(s spot) error {
+func (f *finder) visit(s foundPath) error {
 	info, err := os.Stat(s.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist): // It has just been removed.
@@ -92,13 +92,13 @@ func (f *finder) visit(s spot) error {
 	return nil
 }
 
-func (f *finder) addFile(s spot) {
+func (f *finder) addFile(s foundPath) {
 	if id := (identity{s.real, filepath.Base(s.path)}); !f.seen[id] {
 		f.seen[id], f.Files = true, append(f.Files, s.path)
 	}
 }
 
-func (f *finder) walk(folder spot) error {
+func (f *finder) walk(folder foundPath) error {
 	if f.seen[identity{real: folder.real}] {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (f *finder) walk(folder spot) error {
 		f.addFile(folder)
 	}
 	for _, entry := range entries {
-		s := spot{path: filepath.Join(folder.path, entry.Name()), real: filepath.Join(folder.real, entry.Name())}
+		s := foundPath{path: filepath.Join(folder.path, entry.Name()), real: filepath.Join(folder.real, entry.Name())}
 		switch {
 		case Hidden(entry.Name()):
 		case entry.Type()&fs.ModeSymlink != 0:
@@ -128,7 +128,7 @@ func (f *finder) walk(folder spot) error {
 }
 
 // noteLink passes over a link to nothing, and one that leads up, which would take in the folder's neighbours.
-func (f *finder) noteLink(link spot) {
+func (f *finder) noteLink(link foundPath) {
 	target, err := realPath(link.path)
 	below := func(path string) bool { return strings.HasPrefix(path, strings.TrimSuffix(target, "/")+"/") }
 	switch {
@@ -136,7 +136,7 @@ func (f *finder) noteLink(link spot) {
 	case err != nil:
 		f.addFile(link)
 	case !below(link.real) && !slices.ContainsFunc(f.roots, below):
-		f.links = append(f.links, spot{path: link.path, real: target})
+		f.links = append(f.links, foundPath{path: link.path, real: target})
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// A trap is a common way to break YAML. Its first group marks the spot in the line.
+// A trap is a common way to break YAML. Its first group marks the place in the line.
 var traps = []struct {
 	error, line *regexp.Regexp
 	advice      string
@@ -45,8 +45,8 @@ func (r *report) syntaxFault(source []byte, read int, err error) {
 		return
 	}
 	for _, trap := range traps {
-		if spot := trap.line.FindStringSubmatchIndex(line); spot != nil && trap.error.MatchString(message) {
-			r.add(position{number, utf8.RuneCountInString(line[:spot[2]]) + 1}, trap.advice)
+		if match := trap.line.FindStringSubmatchIndex(line); match != nil && trap.error.MatchString(message) {
+			r.add(position{number, utf8.RuneCountInString(line[:match[2]]) + 1}, trap.advice)
 			return
 		}
 	}

@@ -60,7 +60,7 @@ func (t Template) Value(scope Scope) (json.RawMessage, error) {
 	return expression.Quote(text), nil
 }
 
-// Holds judges a step's if, written with or without ${{ }}. Unless it calls success, failure or
+// Holds evaluates a step's if, written with or without ${{ }}. Unless it calls success, failure or
 // always, it holds only if scope.Success does, and is not evaluated otherwise.
 func (t Template) Holds(scope Scope) (bool, error) {
 	condition, err := t.condition()

@@ -22,11 +22,11 @@ func priorityOf(spec *dag.Spec) int { return min(max(spec.Priority, -maxPriority
 // It returns nil if the run's trigger already has one for the slot.
 func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Run) (*model.Run, error) {
 	spec := version.DAG
-	c, err := readCrowd(tx, spec, run.Cause)
+	c, err := readOpenRuns(tx, spec, run.Cause)
 	if err != nil {
 		return nil, err
 	}
-	v := judge(spec, run.Cause, c)
+	v := applyOverlap(spec, run.Cause, c)
 	if v.skip != "" {
 		skipped, err := s.Record(tx, version, run, model.Skipped, v.skip)
 		if skipped != nil && v.unasked && err == nil {
@@ -42,7 +42,7 @@ func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Ru
 	}
 	if v.start {
 		run.Admitted, run.Reason = true, aboutToStart
-		tx.AfterCommit(s.startable.Ring)
+		tx.AfterCommit(s.startable.Wake)
 	}
 	added, err := s.add(tx, version, run)
 	if added == nil || err != nil {
@@ -54,15 +54,15 @@ func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Ru
 	return added, err
 }
 
-// readCrowd reads as much as the verdict on a new run depends on.
-func readCrowd(tx *store.Tx, spec *dag.Spec, cause model.Cause) (c crowd, err error) {
+// readOpenRuns reads as much as the verdict on a new run depends on.
+func readOpenRuns(tx *store.Tx, spec *dag.Spec, cause model.Cause) (c openRuns, err error) {
 	if spec.MaxRunning == 0 || cause == model.ByBackfill || cause == model.ByCall {
 		return c, nil
 	}
 	if c.admitted, err = tx.AdmittedRuns(spec.Name); err != nil || room(spec, c.admitted) > 0 {
 		return c, err
 	}
-	c.waiting, err = readQueue(tx, spec.Name, func(q queue) bool { return judge(spec, cause, crowd{c.admitted, q}).skip != "" })
+	c.waiting, err = readQueue(tx, spec.Name, func(q queue) bool { return applyOverlap(spec, cause, openRuns{c.admitted, q}).skip != "" })
 	return c, err
 }
 
@@ -149,7 +149,7 @@ func (s *Scheduler) admit(tx *store.Tx, name string) error {
 			if err := tx.SaveRun(run); err != nil {
 				return err
 			}
-			tx.AfterCommit(s.startable.Ring)
+			tx.AfterCommit(s.startable.Wake)
 		}
 		free -= len(next)
 	}

@@ -54,7 +54,7 @@ func (s *Scheduler) noticeClockSetBack(ctx context.Context) error {
 // rewind takes a cursor back to now if the slots just ahead were leapt over, as a clock that was wrongly
 // ahead does. If they ran, it is more likely the clock that is wrong now, and the cursor stays.
 func (s *Scheduler) rewind(tx *store.Tx, ref triggerRef) (warning string, err error) {
-	a, err := s.readArmed(tx, ref)
+	a, err := s.readActive(tx, ref)
 	switch {
 	case a == nil || err != nil:
 		return "", err
@@ -81,13 +81,13 @@ func (s *Scheduler) rewind(tx *store.Tx, ref triggerRef) (warning string, err er
 func farAhead(t, now time.Time) bool { return t.After(now.Add(longestWaitForClock)) }
 
 // anchoredFarAhead finds a delay that began to count while the clock was ahead.
-func anchoredFarAhead(a *armed, now time.Time) bool {
+func anchoredFarAhead(a *activeTrigger, now time.Time) bool {
 	latest := later(firstAnchor(a.timetable.Trigger, now), now.Add(a.timetable.Delay.Std()))
 	return farAhead(a.cursor.Anchor.Time, latest)
 }
 
 // countFromNow starts a delay again. It has no fixed slots, so none can repeat.
-func (s *Scheduler) countFromNow(tx *store.Tx, a *armed) error {
+func (s *Scheduler) countFromNow(tx *store.Tx, a *activeTrigger) error {
 	if a.cursor.Passed.After(tx.Now) {
 		a.cursor.Passed = model.At(tx.Now)
 	}

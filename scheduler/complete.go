@@ -24,18 +24,18 @@ type Completion struct {
 	Run string
 }
 
-// Judge is the rule of dependencies between DAGs. Each slot must have a newest run that succeeded,
+// Check is the rule of dependencies between DAGs. Each slot must have a newest run that succeeded,
 // or have no run and lie in the interval of one that did. A run with overridden parameters counts for nothing.
-func (u Upstream) Judge(needs []Need, h History, now time.Time) (c Completion) {
+func (u Upstream) Check(needs []Need, h History, now time.Time) (c Completion) {
 	for _, n := range needs {
-		if c = u.judge(n, h, now); c.Lack != "" {
+		if c = u.checkNeed(n, h, now); c.Lack != "" {
 			break
 		}
 	}
 	return c
 }
 
-func (u Upstream) judge(n Need, h History, now time.Time) Completion {
+func (u Upstream) checkNeed(n Need, h History, now time.Time) Completion {
 	isFor := func(run model.RunSummary) bool {
 		repairs := run.Cause == model.ByHand && run.ScheduledAt.After(n.At) && run.ScheduledAt.Before(n.until)
 		return n.At.IsZero() && run.Date == n.Date || repairs || u.ranFor(n, run, now)

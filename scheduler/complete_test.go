@@ -185,7 +185,7 @@ func TestRunsInARowShareATombstone(t *testing.T) {
 	require.Len(t, tombstones, 1)
 }
 
-func TestALookFromTheSlotThatWasLackingStillJudgesThoseBefore(t *testing.T) {
+func TestALookFromTheSlotThatWasLackingStillChecksThoseBefore(t *testing.T) {
 	w := setup(t, "00:30")
 	w.define(everyHour)
 	w.live("23:30")
@@ -225,7 +225,7 @@ func TestARunThatCountsIsFoundBehindManyThatDoNot(t *testing.T) {
 	w := setup(t, "10:00")
 	w.define("params: {table: real, day: {}}\noverlap: allow")
 	w.end(w.byHand("", model.Params{"day": "required"}), model.Succeeded)
-	for range judgedAtOnce {
+	for range checkedAtOnce {
 		w.byHand("", model.Params{"day": "required", "table": "scratch"})
 	}
 	w.requireLack(monday, "")

@@ -34,20 +34,20 @@ type Dispatcher struct {
 	starting  sync.WaitGroup
 	stopped   atomic.Bool
 
-	mu      sync.Mutex // Guards the fields below.
-	lanes   *lanes
-	tried   map[model.RunRef]dispatch
-	crowded bool // A run waits for a place in its lane.
+	mu       sync.Mutex // Guards the fields below.
+	lanes    *lanes
+	tried    map[model.RunRef]startTry
+	laneFull bool // A run waits for a place in its lane.
 }
 
-// dispatch is the last try to start a run.
-type dispatch struct {
+// startTry is the last try to start a run.
+type startTry struct {
 	underWay bool
 	err      error // Of the last try that ended.
 	at       time.Time
 }
 
-func (d dispatch) dueAgain(now time.Time) bool {
+func (d startTry) dueAgain(now time.Time) bool {
 	pause := unclaimedAfter
 	if d.err != nil {
 		pause = redispatchAfter
@@ -67,9 +67,9 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	var cancelling sync.WaitGroup
 	defer cancelling.Wait()
 	cancelling.Go(func() {
-		loop.Loop{Doing: "cancel runs", Every: redispatchAfter, Bell: s.cancellable, Log: s.log}.Run(ctx, d.sendCancels)
+		loop.Loop{Doing: "cancel runs", Every: redispatchAfter, Waker: s.cancellable, Log: s.log}.Run(ctx, d.sendCancels)
 	})
-	loop.Loop{Doing: "start runs", Every: redispatchAfter, Bell: s.startable, Log: s.log}.Run(ctx, d.startAdmitted)
+	loop.Loop{Doing: "start runs", Every: redispatchAfter, Waker: s.startable, Log: s.log}.Run(ctx, d.startAdmitted)
 	d.starting.Wait()
 }
 
@@ -96,8 +96,8 @@ func (d *Dispatcher) startAdmitted(ctx context.Context) (failure error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	previous := d.tried
-	d.tried = map[model.RunRef]dispatch{} // Forgets the runs that have been claimed.
-	d.crowded = false
+	d.tried = map[model.RunRef]startTry{} // Forgets the runs that have been claimed.
+	d.laneFull = false
 	for _, run := range runs {
 		last, known := previous[run.Ref()]
 		if known {
@@ -111,10 +111,10 @@ func (d *Dispatcher) startAdmitted(ctx context.Context) (failure error) {
 			continue
 		}
 		if in, ok := d.lanes.enter(run.DAG, r.Now); ok {
-			d.tried[run.Ref()] = dispatch{underWay: true, err: last.err}
+			d.tried[run.Ref()] = startTry{underWay: true, err: last.err}
 			d.starting.Go(func() { d.start(ctx, run, in, r.Now) })
 		} else {
-			d.crowded = true
+			d.laneFull = true
 		}
 	}
 	return failure
@@ -128,12 +128,12 @@ func (d *Dispatcher) start(ctx context.Context, run model.Run, in lane, began ti
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.tried[run.Ref()] = dispatch{err: err, at: now}
+	d.tried[run.Ref()] = startTry{err: err, at: now}
 	if d.lanes.leave(run.DAG, in, began, now) {
 		d.scheduler.log.Warn("its runs have been slow to start, so the DAG moves to the slow lane for a minute", "dag", run.DAG)
 	}
-	if d.crowded || err != nil {
-		d.scheduler.startable.Ring()
+	if d.laneFull || err != nil {
+		d.scheduler.startable.Wake()
 	}
 }
 

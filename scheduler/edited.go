@@ -12,7 +12,7 @@ import (
 
 // firstIntervalStart starts an edited trigger's first interval at the last slot of its old form.
 // By its own slots alone, some time would be in two intervals or in none. The cursor has not been moved yet.
-func (s *Scheduler) firstIntervalStart(r *store.Reader, a *armed, first Slot) (time.Time, error) {
+func (s *Scheduler) firstIntervalStart(r *store.Reader, a *activeTrigger, first Slot) (time.Time, error) {
 	armedAt := a.cursor.Passed.Time
 	if a.cursor.Fired > 0 || !first.From.Before(armedAt) {
 		return first.From, nil

@@ -20,7 +20,7 @@ func (s *Scheduler) Cancel(tx *store.Tx, id, reason string) error {
 		return s.End(tx, run, model.Outcome{State: model.Cancelled, Reason: reason})
 	}
 	run.CancelReason, run.Reason = reason, "stopping: "+reason
-	tx.AfterCommit(s.cancellable.Ring)
+	tx.AfterCommit(s.cancellable.Wake)
 	return tx.SaveRun(run)
 }
 
@@ -34,7 +34,7 @@ func (s *Scheduler) End(tx *store.Tx, run model.Run, outcome model.Outcome) erro
 		return err
 	}
 	if run.Cause == model.BySchedule || run.Cause == model.ByCatchUp {
-		a, err := s.readArmed(tx, triggerRef{run.DAG, run.TriggerKey})
+		a, err := s.readActive(tx, triggerRef{run.DAG, run.TriggerKey})
 		if err == nil && a != nil && a.timetable.Delay > 0 && a.cursor.Anchor.IsZero() {
 			err = s.startDelay(tx, a)
 		}
@@ -95,7 +95,7 @@ func (s *Scheduler) Reopen(tx *store.Tx, run model.Run, version *catalog.Version
 	run.ParentStartsUntil, run.OldWorkflow = model.Time{}, false
 	if run.Cause == model.ByCall {
 		run.Admitted, run.Reason = true, aboutToStart
-		tx.AfterCommit(s.startable.Ring)
+		tx.AfterCommit(s.startable.Wake)
 	}
 	if err := tx.SaveRun(run); err != nil {
 		return err

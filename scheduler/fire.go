@@ -11,25 +11,25 @@ import (
 	"github.com/rota/rota/internal/store/catalog"
 )
 
-// armed is a trigger of a live DAG, with its cursor.
-type armed struct {
+// activeTrigger is a trigger of a live DAG, with its cursor.
+type activeTrigger struct {
 	dag       catalog.Live
 	timetable Timetable
 	cursor    model.Cursor
 }
 
-// readArmed returns nil if the trigger is paused, changed or deleted.
-func (s *Scheduler) readArmed(tx *store.Tx, ref triggerRef) (*armed, error) {
+// readActive returns nil if the trigger is paused, changed or deleted.
+func (s *Scheduler) readActive(tx *store.Tx, ref triggerRef) (*activeTrigger, error) {
 	live, err := s.catalog.Live(tx.Reader, dag.KindDAG, ref.dag)
 	if errors.Is(err, model.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return s.armedOf(tx, live, ref)
+	return s.activeOf(tx, live, ref)
 }
 
-func (s *Scheduler) armedOf(tx *store.Tx, live catalog.Live, ref triggerRef) (*armed, error) {
+func (s *Scheduler) activeOf(tx *store.Tx, live catalog.Live, ref triggerRef) (*activeTrigger, error) {
 	cursor, _, err := tx.Cursor(ref.dag, ref.key)
 	if err != nil || !cursor.Active {
 		return nil, err
@@ -37,7 +37,7 @@ func (s *Scheduler) armedOf(tx *store.Tx, live catalog.Live, ref triggerRef) (*a
 	for _, trigger := range live.DAG.Schedule {
 		if triggerKey(trigger) == ref.key {
 			timetable, err := s.timetable(tx.Reader, trigger, cursor.Anchor.Time)
-			return &armed{live, timetable, cursor}, err
+			return &activeTrigger{live, timetable, cursor}, err
 		}
 	}
 	return nil, fmt.Errorf("cursor %s has no trigger", ref.key)
@@ -57,14 +57,14 @@ func (s *Scheduler) timetable(r *store.Reader, trigger dag.Trigger, anchor time.
 
 // fire moves a cursor and inserts its runs in one transaction: a crash leaves both or neither.
 func (s *Scheduler) fire(tx *store.Tx, ref triggerRef) error {
-	a, err := s.readArmed(tx, ref)
+	a, err := s.readActive(tx, ref)
 	if a == nil || err != nil {
 		return err
 	}
 	return s.fireDue(tx, a, "Rota was down or stalled at the time")
 }
 
-func (s *Scheduler) fireDue(tx *store.Tx, a *armed, whyLate string) error {
+func (s *Scheduler) fireDue(tx *store.Tx, a *activeTrigger, whyLate string) error {
 	if a.cursor.Next.IsZero() || a.cursor.Next.After(tx.Now) {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (s *Scheduler) fireDue(tx *store.Tx, a *armed, whyLate string) error {
 }
 
 // carryOut accounts for the slots that are due, and leaves a.cursor as it is then stored.
-func (s *Scheduler) carryOut(tx *store.Tx, a *armed, whyMissed string) error {
+func (s *Scheduler) carryOut(tx *store.Tx, a *activeTrigger, whyMissed string) error {
 	plan := a.timetable.Plan(a.cursor, tx.Now)
 	if len(plan.Fire) > 0 {
 		from, err := s.firstIntervalStart(tx.Reader, a, plan.Fire[0])
@@ -104,7 +104,7 @@ func (s *Scheduler) carryOut(tx *store.Tx, a *armed, whyMissed string) error {
 	return nil
 }
 
-func (s *Scheduler) fireSlot(tx *store.Tx, a *armed, slot Slot) (err error) {
+func (s *Scheduler) fireSlot(tx *store.Tx, a *activeTrigger, slot Slot) (err error) {
 	run := slot.Run(model.BySchedule)
 	if slot.CatchUp {
 		run.Cause = model.ByCatchUp
@@ -133,11 +133,11 @@ func (s *Scheduler) fireSlot(tx *store.Tx, a *armed, slot Slot) (err error) {
 }
 
 // startDelay starts the count of a fixed delay, unless a run of the trigger is still open.
-func (s *Scheduler) startDelay(tx *store.Tx, a *armed) error {
+func (s *Scheduler) startDelay(tx *store.Tx, a *activeTrigger) error {
 	return s.reanchor(tx, a, ceilSecond(tx.Now).Add(a.timetable.Delay.Std()))
 }
 
-func (s *Scheduler) reanchor(tx *store.Tx, a *armed, anchor time.Time) error {
+func (s *Scheduler) reanchor(tx *store.Tx, a *activeTrigger, anchor time.Time) error {
 	open, err := tx.TriggerHasOpenRun(a.cursor.DAG, a.cursor.TriggerKey)
 	if err != nil {
 		return err

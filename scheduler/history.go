@@ -10,10 +10,10 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-// judgedAtOnce is how many slots, or runs of a date, are read at a time.
-const judgedAtOnce = 200
+// checkedAtOnce is how many slots, or runs of a date, are read at a time.
+const checkedAtOnce = 200
 
-// Complete applies Upstream.Judge to what is stored. It begins at the slot that was lacking last time, if any,
+// Complete applies Upstream.Check to what is stored. It begins at the slot that was lacking last time, if any,
 // so that a wait for many slots does not read them all again as each one ends.
 func (s *Scheduler) Complete(r *store.Reader, name string, p Period, lacked time.Time) (Completion, error) {
 	u, err := s.upstream(r, name)
@@ -29,12 +29,12 @@ func (s *Scheduler) Complete(r *store.Reader, name string, p Period, lacked time
 }
 
 func (s *Scheduler) completeSince(r *store.Reader, u Upstream, p Period, since time.Time) (c Completion, err error) {
-	for needs := u.Needs(p, since, judgedAtOnce); len(needs) > 0; needs = u.Needs(p, c.At.Add(time.Nanosecond), judgedAtOnce) {
+	for needs := u.Needs(p, since, checkedAtOnce); len(needs) > 0; needs = u.Needs(p, c.At.Add(time.Nanosecond), checkedAtOnce) {
 		h, err := s.historyOf(r, u.spec.Name, needs)
 		if err != nil {
 			return c, err
 		}
-		if c = u.Judge(needs, h, r.Now); c.Lack != "" || c.At.IsZero() {
+		if c = u.Check(needs, h, r.Now); c.Lack != "" || c.At.IsZero() {
 			break
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Scheduler) historyOf(r *store.Reader, name string, needs []Need) (Histo
 	}
 	last := model.At(needs[len(needs)-1].At)
 	if last.IsZero() {
-		return s.historyOfDate(r, name, from, judgedAtOnce)
+		return s.historyOfDate(r, name, from, checkedAtOnce)
 	}
 	across, err := r.SuccessesAcross(name, last)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // recordMissed stores a gap as one row, or as several around slots that ran while the clock was ahead.
-func (s *Scheduler) recordMissed(tx *store.Tx, a *armed, gap Gap, why string) error {
+func (s *Scheduler) recordMissed(tx *store.Tx, a *activeTrigger, gap Gap, why string) error {
 	taken, err := tx.SlotsTaken(a.cursor.DAG, a.cursor.TriggerKey, gap.First, gap.Last)
 	if err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"github.com/rota/rota/internal/model"
 )
 
-// crowd is the open runs of a DAG, which a new one has to reckon with.
-type crowd struct {
+// openRuns is the open runs of a DAG, as far as they bear on a new one.
+type openRuns struct {
 	admitted []model.Run // Oldest first.
 	waiting  queue
 }
@@ -22,8 +22,8 @@ type verdict struct {
 	replace []model.Run
 }
 
-// judge applies a DAG's overlap policy to a new run.
-func judge(spec *dag.Spec, cause model.Cause, c crowd) verdict {
+// applyOverlap applies a DAG's overlap policy to a new run.
+func applyOverlap(spec *dag.Spec, cause model.Cause, c openRuns) verdict {
 	switch {
 	case cause == model.ByCall:
 		return verdict{start: true}

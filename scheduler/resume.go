@@ -54,7 +54,7 @@ func (s *Scheduler) resumeFrom(tx *store.Tx, live catalog.Live, at time.Time) er
 }
 
 func (s *Scheduler) fireOwed(tx *store.Tx, ref triggerRef) error {
-	a, err := s.readArmed(tx, ref)
+	a, err := s.readActive(tx, ref)
 	if a == nil || err != nil || countsFromAnchor(a.timetable.Trigger) {
 		return err
 	}

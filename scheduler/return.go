@@ -41,7 +41,7 @@ func (s *Scheduler) Return(tx *store.Tx, next catalog.Live) error {
 }
 
 func (s *Scheduler) catchUp(tx *store.Tx, last, next catalog.Live, absent model.Definition) error {
-	err := s.eachArmed(tx, last, func(a *armed) error {
+	err := s.eachActive(tx, last, func(a *activeTrigger) error {
 		if next.Row.Paused {
 			return s.passOverAbsence(tx, a)
 		}
@@ -68,7 +68,7 @@ func (s *Scheduler) catchUp(tx *store.Tx, last, next catalog.Live, absent model.
 	if err = s.Redefine(tx, next); err != nil {
 		return err
 	}
-	return s.eachArmed(tx, next, func(a *armed) error { return s.fireDue(tx, a, whyAway) })
+	return s.eachActive(tx, next, func(a *activeTrigger) error { return s.fireDue(tx, a, whyAway) })
 }
 
 // rejoinLine gives the run of an event the version that has returned, as if the event had been sent again.
@@ -97,7 +97,7 @@ func (s *Scheduler) recordAbsence(tx *store.Tx, last, next catalog.Live, absent 
 		err = s.resumeFrom(tx, last, planned.Time)
 	}
 	if err == nil {
-		err = s.eachArmed(tx, last, func(a *armed) error { return s.passOverAbsence(tx, a) })
+		err = s.eachActive(tx, last, func(a *activeTrigger) error { return s.passOverAbsence(tx, a) })
 	}
 	for _, event := range last.DAG.Events {
 		if err == nil && !next.Row.Paused && slices.Contains(next.DAG.Events, event) {
@@ -110,7 +110,7 @@ func (s *Scheduler) recordAbsence(tx *store.Tx, last, next catalog.Live, absent 
 	return s.Redefine(tx, next)
 }
 
-func (s *Scheduler) passOverAbsence(tx *store.Tx, a *armed) error {
+func (s *Scheduler) passOverAbsence(tx *store.Tx, a *activeTrigger) error {
 	if err := s.passOver(tx, a, tx.Now, whyAway); err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (s *Scheduler) passOverAbsence(tx *store.Tx, a *armed) error {
 }
 
 // unsuspend aims a cursor again. A fixed delay whose run ended, or was missed, in the absence counts from now.
-func (s *Scheduler) unsuspend(tx *store.Tx, a *armed) error {
+func (s *Scheduler) unsuspend(tx *store.Tx, a *activeTrigger) error {
 	a.cursor.SuspendedNext = model.Time{}
 	if a.timetable.Delay > 0 && !a.cursor.Anchor.After(a.cursor.Passed.Time) {
 		return s.startDelay(tx, a)

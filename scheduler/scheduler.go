@@ -24,7 +24,7 @@ type Scheduler struct {
 	log     *slog.Logger
 
 	// These ring when a run is ready to be started, or cancelled, in Temporal.
-	startable, cancellable loop.Bell
+	startable, cancellable loop.Waker
 
 	share atomic.Pointer[share] // Nil for a server that is alone.
 
@@ -37,16 +37,16 @@ type Scheduler struct {
 
 // New returns a scheduler that does nothing until Run or Tick is called.
 func New(s *store.Store, c *catalog.Catalog, log *slog.Logger) *Scheduler {
-	return &Scheduler{store: s, catalog: c, log: log, startable: loop.NewBell(), cancellable: loop.NewBell()}
+	return &Scheduler{store: s, catalog: c, log: log, startable: loop.NewWaker(), cancellable: loop.NewWaker()}
 }
 
 // Run ticks at the start of each second until ctx ends.
 func (s *Scheduler) Run(ctx context.Context) {
-	newSecond := loop.NewBell()
+	newSecond := loop.NewWaker()
 	var ticking sync.WaitGroup
 	defer ticking.Wait()
 	ticking.Go(func() {
-		loop.Loop{Doing: "fire schedules", Every: time.Minute, Bell: newSecond, Log: s.log}.Run(ctx, s.Tick)
+		loop.Loop{Doing: "fire schedules", Every: time.Minute, Waker: newSecond, Log: s.log}.Run(ctx, s.Tick)
 	})
 	ticking.Go(func() {
 		loop.Loop{Doing: "give up on vanished files", Every: time.Second, Log: s.log}.Run(ctx, s.giveUpOverdue)
@@ -56,7 +56,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(time.Second - time.Duration(s.store.Now().Nanosecond())):
-			newSecond.Ring()
+			newSecond.Wake()
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-// NoteDeletion leaves a tombstone for a run that retention deletes, so that waits and backfills judge its slot as before.
+// NoteDeletion leaves a tombstone for a run that retention deletes, so that waits and backfills count its slot as before.
 // Tombstones are kept for ever, so runs share them: a DAG that runs each second, and succeeds, leaves one a day.
 func (s *Scheduler) NoteDeletion(tx *store.Tx, run model.Run) error {
 	if isRecord(run.State) {

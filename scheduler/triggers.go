@@ -51,7 +51,7 @@ func (s *Scheduler) redefine(tx *store.Tx, next catalog.Live, since time.Time) e
 		return err
 	}
 	for key, trigger := range wanted {
-		if err := s.arm(tx, triggerRef{next.Name, key}, trigger, since); err != nil {
+		if err := s.activate(tx, triggerRef{next.Name, key}, trigger, since); err != nil {
 			return err
 		}
 	}
@@ -70,7 +70,7 @@ func (s *Scheduler) redefine(tx *store.Tx, next catalog.Live, since time.Time) e
 
 // retire stops a trigger. What was already due is accounted for first, and so is not lost in silence.
 func (s *Scheduler) retire(tx *store.Tx, ref triggerRef) error {
-	a, err := s.readArmed(tx, ref)
+	a, err := s.readActive(tx, ref)
 	if a == nil || err != nil {
 		return err
 	}
@@ -82,8 +82,8 @@ func (s *Scheduler) retire(tx *store.Tx, ref triggerRef) error {
 	return swap(tx, &a.cursor)
 }
 
-// arm starts a trigger with its first slot after since. One that comes back keeps its count and its grid.
-func (s *Scheduler) arm(tx *store.Tx, ref triggerRef, trigger dag.Trigger, since time.Time) error {
+// activate starts a trigger with its first slot after since. One that comes back keeps its count and its grid.
+func (s *Scheduler) activate(tx *store.Tx, ref triggerRef, trigger dag.Trigger, since time.Time) error {
 	cursor, known, err := tx.Cursor(ref.dag, ref.key)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (s *Scheduler) arm(tx *store.Tx, ref triggerRef, trigger dag.Trigger, since
 	cursor.DAG, cursor.TriggerKey = ref.dag, ref.key
 	cursor.Active, cursor.Passed = true, model.At(since)
 	if countsFromAnchor(trigger) {
-		return s.reanchor(tx, &armed{timetable: Timetable{Trigger: trigger}, cursor: cursor}, anchor)
+		return s.reanchor(tx, &activeTrigger{timetable: Timetable{Trigger: trigger}, cursor: cursor}, anchor)
 	}
 	return s.aim(tx, trigger, &cursor)
 }
@@ -124,7 +124,7 @@ func (s *Scheduler) CalendarChanged(tx *store.Tx, user *dag.Spec, name string) e
 		if trigger.Calendar != name {
 			continue
 		}
-		a, err := s.readArmed(tx, triggerRef{user.Name, triggerKey(trigger)})
+		a, err := s.readActive(tx, triggerRef{user.Name, triggerKey(trigger)})
 		if a != nil && err == nil {
 			err = s.followCalendar(tx, a)
 		}
@@ -137,7 +137,7 @@ func (s *Scheduler) CalendarChanged(tx *store.Tx, user *dag.Spec, name string) e
 
 // followCalendar starts no run for a slot that the new calendar puts in the past, but records it:
 // it may be a slot that was still to come, and has moved.
-func (s *Scheduler) followCalendar(tx *store.Tx, a *armed) error {
+func (s *Scheduler) followCalendar(tx *store.Tx, a *activeTrigger) error {
 	t, cursor := a.timetable, &a.cursor
 	settled := tx.Now
 	if !cursor.Next.IsZero() && !cursor.Next.After(tx.Now) {

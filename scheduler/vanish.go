@@ -26,7 +26,7 @@ func (s *Scheduler) Vanish(tx *store.Tx, live catalog.Live) error {
 	if err := tx.SaveDefinition(live.Row); err != nil || live.DAG == nil {
 		return err
 	}
-	err := s.eachArmed(tx, live, func(a *armed) error {
+	err := s.eachActive(tx, live, func(a *activeTrigger) error {
 		a.cursor.SuspendedNext, a.cursor.Next = a.cursor.Next, model.Time{}
 		return swap(tx, &a.cursor)
 	})
@@ -51,10 +51,10 @@ func (s *Scheduler) queueForReturn(tx *store.Tx, last catalog.Live, run model.Ru
 	return err
 }
 
-// eachArmed visits the active triggers of a DAG, which may have vanished.
-func (s *Scheduler) eachArmed(tx *store.Tx, live catalog.Live, visit func(*armed) error) error {
+// eachActive visits the active triggers of a DAG, which may have vanished.
+func (s *Scheduler) eachActive(tx *store.Tx, live catalog.Live, visit func(*activeTrigger) error) error {
 	for _, trigger := range live.DAG.Schedule {
-		a, err := s.armedOf(tx, live, triggerRef{live.Name, triggerKey(trigger)})
+		a, err := s.activeOf(tx, live, triggerRef{live.Name, triggerKey(trigger)})
 		if a != nil && err == nil {
 			err = visit(a)
 		}
@@ -95,7 +95,7 @@ func (s *Scheduler) GiveUp(tx *store.Tx, last catalog.Live) error {
 	if err := tx.SaveDefinition(last.Row); err != nil || last.DAG == nil {
 		return err
 	}
-	err := s.eachArmed(tx, last, func(a *armed) error {
+	err := s.eachActive(tx, last, func(a *activeTrigger) error {
 		err := s.passOver(tx, a, last.Row.VanishedAt.Time, "it had not fired when the DAG's file left the watched folder")
 		if err != nil {
 			return err
@@ -147,7 +147,7 @@ func (s *Scheduler) skipInLine(tx *store.Tx, run model.Run, reason string) error
 }
 
 // passOver records a trigger's slots up to a time as missed. The caller stores the cursor.
-func (s *Scheduler) passOver(tx *store.Tx, a *armed, until time.Time, why string) error {
+func (s *Scheduler) passOver(tx *store.Tx, a *activeTrigger, until time.Time, why string) error {
 	first, ok := a.timetable.nextFor(a.cursor)
 	if !ok || first.After(until) {
 		return nil

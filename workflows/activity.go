@@ -20,7 +20,7 @@ const (
 	pickUpTimeout, takeOverTimeout = 10 * time.Second, 30 * time.Second
 	// timeoutMargin lets the worker end a step that has timed out, and say so, before its activity times out.
 	timeoutMargin = 30 * time.Second
-	// noTimeout stands in where Temporal insists on one, and whatever outlasts it carries on under a new activity or timer.
+	// noTimeout stands in where Temporal requires one, and whatever outlasts it carries on under a new activity or timer.
 	// It is no longer, because Temporal keeps a row for each timer until it is due.
 	noTimeout = 30 * 24 * time.Hour
 )

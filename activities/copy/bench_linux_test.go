@@ -12,7 +12,7 @@ import (
 	"github.com/rota/rota/activities/internal/steptest"
 )
 
-// BenchmarkMemory reports the peak resident memory of the process, which includes SQLite's, on each leg.
+// BenchmarkMemory reports the peak resident memory of the process, which includes SQLite's, for each direction of a copy.
 func BenchmarkMemory(b *testing.B) {
 	for _, rows := range []int{1_000_000, 10_000_000} {
 		b.Run(fmt.Sprint(rows), func(b *testing.B) {

@@ -52,15 +52,15 @@ func rotaRound(ctx context.Context, dir string, into results) error {
 	})
 }
 
-func crowdSuite(ctx context.Context, dir string, into results) error {
+func manySuite(ctx context.Context, dir string, into results) error {
 	return withRota(ctx, dir, nil, func(r *rota) error {
 		if err := r.apply(ctx, "other", 100_000, notDue()); err != nil {
 			return err
 		}
-		if err := r.measureLag(ctx, "crowd", into.repeat); err != nil {
+		if err := r.measureLag(ctx, "many", into.repeat); err != nil {
 			return err
 		}
-		return r.measureRest("crowd", into)
+		return r.measureRest("many", into)
 	})
 }
 

@@ -163,8 +163,8 @@ func (b *browser) signIn(name, password string) {
 	b.follow(".signin button")
 }
 
-// inSight waits until a piece of the log is inside both the log's box and the window.
-func (b *browser) inSight(selector, text string) {
+// inView waits until a piece of the log is inside both the log's box and the window.
+func (b *browser) inView(selector, text string) {
 	b.t.Helper()
 	b.await(`[...document.querySelectorAll(%s)].filter(mark => mark.textContent.includes(%s)).some(mark => {
 		const box = mark.getClientRects()[0];

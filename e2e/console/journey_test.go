@@ -58,7 +58,7 @@ func TestSignInCreateRunFailReadFixAndRetry(t *testing.T) {
 	s.Write("go", "")
 	b.sees("#run-state", "Failed")
 	b.sees(".node.s-failed", "load")
-	b.inSight("#log .alarm", "ERROR: no table orders")
+	b.inView("#log .alarm", "ERROR: no table orders")
 	require.Equal(t, "true", b.value(`window.samePage`), "the page was loaded again")
 
 	// An alert's link leads through signing in to the failing line.
@@ -67,7 +67,7 @@ func TestSignInCreateRunFailReadFixAndRetry(t *testing.T) {
 	b.follow("#signout")
 	b.open("/runs/" + id + "?step=load")
 	b.signIn("dana", password)
-	b.inSight("#log .alarm", "ERROR: no table orders")
+	b.inView("#log .alarm", "ERROR: no table orders")
 
 	b.follow("#edit")
 	b.fill("[name=source]", strings.Replace(faultyOrders, `echo "ERROR: no table orders"; exit 3`, "echo loaded", 1))

@@ -116,14 +116,14 @@ func (w *walk) hold(rules map[string]rule, call func(c walker, method, path, bod
 			for _, path := range paths {
 				if rule.reach != open { // They do the same for everyone, and have tests of their own.
 					w.replenish(pattern)
-					w.judge(c, rule, fmt.Sprintf("%s %s as %q of %q", method, path, c.role, c.group), call(c, method, path, rule.body))
+					w.check(c, rule, fmt.Sprintf("%s %s as %q of %q", method, path, c.role, c.group), call(c, method, path, rule.body))
 				}
 			}
 		}
 	}
 }
 
-func (w *walk) judge(c walker, rule rule, what string, got reply) {
+func (w *walk) check(c walker, rule rule, what string, got reply) {
 	switch {
 	case c.token == "":
 		assert.Equal(w.t, http.StatusUnauthorized, got.Status, what)

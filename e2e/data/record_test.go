@@ -21,7 +21,7 @@ import (
 
 var record = flag.String("record", "", "save this version's data folder and histories under a name, for later versions to open")
 
-// everything takes the interpreter down each of its paths, and ends up waiting.
+// everything takes the workflow down each of its paths, and ends up waiting.
 const everything = `
 params: {last: approve}
 timeout: 36500d

@@ -25,7 +25,7 @@ type Alerter struct {
 	Vault   *vault.Vault
 	// URL is where people reach the server.
 	URL string
-	// Health judges a worker.
+	// Health gives the health of a worker.
 	Health func(model.Worker, time.Time) model.Health
 	Log    *slog.Logger
 }
@@ -36,10 +36,10 @@ func (a Alerter) Run(ctx context.Context) {
 	run := func(doing string, every time.Duration, pass func(context.Context) error) {
 		loops.Go(func() { loop.Loop{Doing: doing, Every: every, Log: a.Log}.Run(ctx, pass) })
 	}
-	c := &courier{Alerter: a}
+	c := &sender{Alerter: a}
 	run("deliver alerts", 500*time.Millisecond, c.pass)
 	run("check deadlines", time.Second, a.checkDeadlines)
-	run("look for lost workers", time.Second, (&lookout{Alerter: a}).pass)
+	run("look for lost workers", time.Second, (&workerMonitor{Alerter: a}).pass)
 	run("delete old alerts", time.Hour, a.prune)
 	loops.Wait()
 	c.rounds.Wait()

@@ -53,54 +53,54 @@ func (a Alerter) settleDeadlines(tx *store.Tx) error {
 	return nil
 }
 
-// A lookout reports workers that have fallen silent.
-type lookout struct {
+// A workerMonitor reports workers that have fallen silent.
+type workerMonitor struct {
 	Alerter
 	// Silence counts only from since: while no server listens, no worker can be heard.
 	since, lastLook time.Time
 }
 
-func (l *lookout) pass(ctx context.Context) error {
-	r := l.Store.Read(ctx)
+func (m *workerMonitor) pass(ctx context.Context) error {
+	r := m.Store.Read(ctx)
 	workers, err := r.UnreportedWorkers()
 	if err != nil {
 		return err
 	}
 	now := r.Now.Round(0) // The monotonic clock stands still while a machine sleeps.
-	if now.Sub(l.lastLook).Abs() > longestBlink {
-		l.since = now
+	if now.Sub(m.lastLook).Abs() > longestBlink {
+		m.since = now
 	}
-	l.lastLook = now
+	m.lastLook = now
 
 	lost := map[string][]model.Worker{}
 	for _, w := range workers {
 		heard := w
-		if heard.SeenAt.Before(l.since) {
-			heard.SeenAt = model.At(l.since)
+		if heard.SeenAt.Before(m.since) {
+			heard.SeenAt = model.At(m.since)
 		}
-		if w.Group != dag.LocalGroup && !w.Disabled && l.Health(heard, now) == model.HealthLost {
+		if w.Group != dag.LocalGroup && !w.Disabled && m.Health(heard, now) == model.HealthLost {
 			lost[w.Group] = append(lost[w.Group], w)
 		}
 	}
 	for group, workers := range lost {
-		err = errors.Join(err, l.report(ctx, group, workers))
+		err = errors.Join(err, m.report(ctx, group, workers))
 	}
 	return err
 }
 
-func (l *lookout) report(ctx context.Context, group string, workers []model.Worker) error {
-	audience, err := l.audience(l.Store.Read(ctx), group)
+func (m *workerMonitor) report(ctx context.Context, group string, workers []model.Worker) error {
+	audience, err := m.audience(m.Store.Read(ctx), group)
 	if err != nil {
 		return err
 	}
-	return l.Store.Update(ctx, func(tx *store.Tx) error {
+	return m.Store.Update(ctx, func(tx *store.Tx) error {
 		for _, w := range workers {
 			if first, err := tx.ClaimLostWorker(w); err != nil {
 				return err
 			} else if !first {
 				continue
 			}
-			tx.AfterCommit(func() { l.Log.Warn("worker lost", "group", group, "worker", w.Name, "last_seen", w.SeenAt.Time) })
+			tx.AfterCommit(func() { m.Log.Warn("worker lost", "group", group, "worker", w.Name, "last_seen", w.SeenAt.Time) })
 			for channel, dags := range audience {
 				if err := (outbox.Outbox{Tx: tx}).Raise(lostWorker(w, dags), []string{channel}); err != nil {
 					return err
@@ -112,14 +112,14 @@ func (l *lookout) report(ctx context.Context, group string, workers []model.Work
 }
 
 // audience gives the channels that hear of a group's lost workers, each with the DAGs that ask for it.
-func (l *lookout) audience(r *store.Reader, group string) (map[string][]string, error) {
+func (m *workerMonitor) audience(r *store.Reader, group string) (map[string][]string, error) {
 	rows, err := r.AlertingDAGs()
 	audience := map[string][]string{}
 	for _, row := range rows {
 		if !slices.Contains(row.Groups, group) {
 			continue
 		}
-		version, err := l.Catalog.Version(r, row.ID)
+		version, err := m.Catalog.Version(r, row.ID)
 		if err != nil {
 			return nil, err
 		}

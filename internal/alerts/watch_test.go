@@ -116,7 +116,7 @@ func TestAWorkerIsLostOnlyIfItIsSilentWhileAServerListens(t *testing.T) {
 			return tx.SaveWorker(worker)
 		})
 	}
-	servers := []*lookout{{Alerter: w.Alerter}, {Alerter: w.Alerter}}
+	servers := []*workerMonitor{{Alerter: w.Alerter}, {Alerter: w.Alerter}}
 	watch := func(seconds int) {
 		for range seconds {
 			for _, server := range servers {

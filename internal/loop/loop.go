@@ -7,16 +7,16 @@ import (
 	"time"
 )
 
-// Bell asks for a pass now. Rings that come before the pass starts count as one.
-type Bell chan struct{}
+// Waker asks for a pass now. Calls of Wake that come before the pass starts count as one.
+type Waker chan struct{}
 
-// NewBell returns a bell that nobody has rung.
-func NewBell() Bell { return make(Bell, 1) }
+// NewWaker returns one that has asked for nothing yet.
+func NewWaker() Waker { return make(Waker, 1) }
 
-// Ring never blocks.
-func (b Bell) Ring() {
+// Wake never blocks.
+func (w Waker) Wake() {
 	select {
-	case b <- struct{}{}:
+	case w <- struct{}{}:
 	default:
 	}
 }
@@ -26,11 +26,11 @@ type Loop struct {
 	// Doing completes "cannot ..." in the log.
 	Doing string
 	Every time.Duration
-	Bell  Bell // May be nil.
+	Waker Waker // May be nil.
 	Log   *slog.Logger
 }
 
-// Run makes a pass at once, and then at each ring and each interval, until ctx ends.
+// Run makes a pass at once, and then at each Wake and each interval, until ctx ends.
 // A failure is logged when it begins or changes, not at every pass.
 func (l Loop) Run(ctx context.Context, pass func(context.Context) error) {
 	ticker := time.NewTicker(l.Every)
@@ -52,7 +52,7 @@ func (l Loop) Run(ctx context.Context, pass func(context.Context) error) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-		case <-l.Bell:
+		case <-l.Waker:
 		}
 	}
 }

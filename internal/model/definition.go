@@ -88,7 +88,7 @@ type Cursor struct {
 	Revision   int64  `db:"revision"`
 	Active     bool   `db:"active"`
 	Passed     Time   `db:"passed_at"` // Every slot up to here is accounted for.
-	Next       Time   `db:"next_at"`   // Zero if no slot is in sight.
+	Next       Time   `db:"next_at"`   // Zero if no next slot was found.
 	Anchor     Time   `db:"anchor_at"` // The earliest slot, for triggers that count from a moment.
 	Fired      int    `db:"fired"`
 	// SuspendedNext holds Next while the DAG's file is away.

@@ -48,8 +48,8 @@ func ExecutorName(address string, fixed []string) string {
 // IsExecutor tells an executor by its name, which has a colon, as no other worker's may.
 func IsExecutor(worker string) bool { return strings.Contains(worker, ":") }
 
-// Dispatch is an attempt as an executor knows it. It is stored before anything is sent, and is sent at most once.
-type Dispatch struct {
+// Submission is an attempt as an executor knows it. It is stored before anything is sent, and is sent at most once.
+type Submission struct {
 	LogID    int64   `db:"log_id"`
 	Attempt  int64   `db:"attempt_id"`
 	Group    string  `db:"worker_group"`

@@ -1,4 +1,4 @@
-// Package model holds the records that the store, the API, the interpreter and the workers share.
+// Package model holds the records that the store, the API, the workflows and the workers share.
 package model
 
 // State is where a run, a step or an attempt stands.

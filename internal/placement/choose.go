@@ -132,13 +132,13 @@ func choose(a *model.Attempt, f fleet, workers []route.Worker) choice {
 		return choice{wait: whose + " is not taking steps"}
 	}
 	request := route.Request{Strategy: a.Strategy, Key: a.RouteKey}
-	insisted := route.Insisted(request, workers)
-	if insisted != "" && f.awaitsReports() && !model.IsExecutor(insisted) { // Or it would go to whichever reports first.
+	required := route.Required(request, workers)
+	if required != "" && f.awaitsReports() && !model.IsExecutor(required) { // Or it would go to whichever reports first.
 		return choice{wait: f.justStarted()}
 	}
 	worker, wait := route.Choose(request, workers)
 	if wait != "" {
-		return choice{wait: wait, line: workerLine(a, insisted)}
+		return choice{wait: wait, line: workerLine(a, required)}
 	}
 	return choice{worker: worker, among: workers}
 }

@@ -35,7 +35,7 @@ type Placer struct {
 	// OnStrays hears of the runs that may have an activity which no worker will answer. Set it before any other use.
 	OnStrays func(runIDs ...string)
 
-	fleetChanged loop.Bell
+	fleetChanged loop.Waker
 	closing      atomic.Bool
 	listening    listening
 	shutdown     shutdown
@@ -43,7 +43,7 @@ type Placer struct {
 
 // New returns a placer. Its background work starts with Run.
 func New(config Config) *Placer {
-	return &Placer{Config: config, OnStrays: func(...string) {}, fleetChanged: loop.NewBell(), shutdown: shutdown{owed: map[workerKey]time.Time{}}}
+	return &Placer{Config: config, OnStrays: func(...string) {}, fleetChanged: loop.NewWaker(), shutdown: shutdown{owed: map[workerKey]time.Time{}}}
 }
 
 // StopPlacing keeps this server from sending any more attempts to workers.
@@ -56,7 +56,7 @@ func (pl *Placer) Run(ctx context.Context) {
 	watching.Go(func() {
 		loop.Loop{Doing: "look for dead workers", Every: watchEvery, Log: pl.Log}.Run(ctx, pl.Watchdog())
 	})
-	loop.Loop{Doing: "find workers for waiting steps", Every: time.Second, Bell: pl.fleetChanged, Log: pl.Log}.Run(ctx, pl.placeWaiting)
+	loop.Loop{Doing: "find workers for waiting steps", Every: time.Second, Waker: pl.fleetChanged, Log: pl.Log}.Run(ctx, pl.placeWaiting)
 }
 
 // Place gives a ready attempt a worker, or stores why not. A model.StepError means that it never will have one.

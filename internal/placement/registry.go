@@ -70,7 +70,7 @@ func (pl *Placer) hear(tx *store.Tx, pulse model.Pulse, term time.Duration) (mod
 	w.Draining, w.Stopped, w.SeenAt = w.Draining || pulse.Draining, pulse.Stopped, model.At(tx.Now)
 	w.LastPulse, w.LeasedUntil = pulse.Number, model.At(tx.Now.Add(max(term, min(pulse.Term, maxTerm))))
 	if pl.Health(w, tx.Now) != before {
-		tx.AfterCommit(pl.fleetChanged.Ring)
+		tx.AfterCommit(pl.fleetChanged.Wake)
 	}
 	if err := tx.SaveWorker(w); err != nil {
 		return w, err
@@ -127,7 +127,7 @@ func (pl *Placer) Direct(tx *store.Tx, group, name string, action protocol.Worke
 	default:
 		w.Disabled = action == protocol.Disable
 	}
-	tx.AfterCommit(pl.fleetChanged.Ring)
+	tx.AfterCommit(pl.fleetChanged.Wake)
 	return tx.SaveWorker(w)
 }
 
@@ -146,7 +146,7 @@ func (pl *Placer) SeeExecutor(tx *store.Tx, group, name, address string, change 
 	}
 	w.Address = address
 	if change(&w, known); pl.Health(w, tx.Now) != before {
-		tx.AfterCommit(pl.fleetChanged.Ring)
+		tx.AfterCommit(pl.fleetChanged.Wake)
 	}
 	return tx.SaveWorker(w)
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/rota/rota/internal/secrets/vault"
 )
 
-func TestADispatchOfFormat1StillHidesItsSecrets(t *testing.T) {
+func TestASubmissionOfFormat1StillHidesItsSecrets(t *testing.T) {
 	keys, err := vault.New("a key that is long enough")
 	require.NoError(t, err)
 	for stored, shown := range map[string]string{`["hunter22"]`: "key ***", `null`: "key hunter22"} {
-		hidden, err := (&Service{Config: Config{Vault: keys}}).DispatchSecrets(model.Dispatch{LogID: 7, Group: "etl", Secrets: keys.Seal("dispatch 7", []byte(stored))})
+		hidden, err := (&Service{Config: Config{Vault: keys}}).SubmissionSecrets(model.Submission{LogID: 7, Group: "etl", Secrets: keys.Seal("dispatch 7", []byte(stored))})
 		require.NoError(t, err)
 		require.Equal(t, shown, mask.Of(hidden...).Text("key hunter22"))
 	}

@@ -14,15 +14,15 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-// HoldFor is how long a server keeps a dispatch after it last said that it follows it.
+// HoldFor is how long a server keeps a submission after it last said that it follows it.
 const HoldFor = 10 * time.Second
 
-// ErrEnded says that an attempt has failed in place of being dispatched. The server ends its activity.
+// ErrEnded says that an attempt has failed in place of being submitted. The server ends its activity.
 var ErrEnded = errors.New("the attempt has ended")
 
-// Dispatch claims an attempt that is placed on an executor, and stores the IDs under which the caller may send it, once.
+// Submit claims an attempt that is placed on an executor, and stores the IDs under which the caller may send it, once.
 // If accept refuses the job, the attempt fails with that reason.
-func (s *Service) Dispatch(ctx context.Context, task model.Task, holder string, accept func(model.Job) error) (d model.Dispatch, err error) {
+func (s *Service) Submit(ctx context.Context, task model.Task, holder string, accept func(model.Job) error) (d model.Submission, err error) {
 	var refused error
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
 		a, err := tx.Attempt(task.Attempt)
@@ -48,14 +48,14 @@ func (s *Service) Dispatch(ctx context.Context, task model.Task, holder string, 
 			return rt.endAttempt(&a, failure, nil)
 		}
 		if err == nil {
-			d, err = rt.newDispatch(a, job, holder)
+			d, err = rt.newSubmission(a, job, holder)
 		}
 		if err != nil {
 			return err
 		}
 		a.Phase, a.State, a.StartedAt = model.Claimed, model.Running, rt.now()
 		a.Reason = fmt.Sprintf("on executor %s, as logId %d", a.Worker, d.LogID)
-		if err := tx.AddDispatch(d); err != nil {
+		if err := tx.AddSubmission(d); err != nil {
 			return err
 		}
 		if err := tx.SaveAttempt(a); err != nil {
@@ -66,19 +66,19 @@ func (s *Service) Dispatch(ctx context.Context, task model.Task, holder string, 
 	return d, cmp.Or(err, refused)
 }
 
-func (rt *runTx) newDispatch(a model.Attempt, job model.Job, holder string) (model.Dispatch, error) {
+func (rt *runTx) newSubmission(a model.Attempt, job model.Job, holder string) (model.Submission, error) {
 	w, _, err := rt.tx.Worker(a.Group, a.Worker)
 	if err != nil {
-		return model.Dispatch{}, err
+		return model.Submission{}, err
 	}
-	d := model.Dispatch{
+	d := model.Submission{
 		LogID: rt.tx.NewID(), Attempt: a.ID, Group: a.Group, Worker: a.Worker, Address: w.Address, Dialect: w.Dialect,
 		SentAt: rt.now(), Holder: holder, HeldUntil: model.At(rt.tx.Now.Add(HoldFor)),
 	}
 	if job.Timeout > 0 {
 		d.Deadline = model.At(rt.tx.Now.Add(job.Timeout))
 	}
-	d.Secrets = rt.Vault.Seal(dispatchLabel(d), model.JSON(job.Secrets))
+	d.Secrets = rt.Vault.Seal(submissionLabel(d), model.JSON(job.Secrets))
 
 	// A step keeps its jobId while it can, since a Java executor starts a thread and keeps a script file for each.
 	// They start far above those that XXL-JOB gave out.
@@ -93,11 +93,12 @@ func (rt *runTx) newDispatch(a model.Attempt, job model.Job, holder string) (mod
 	return d, err
 }
 
-func dispatchLabel(d model.Dispatch) string { return fmt.Sprint("dispatch ", d.LogID) }
+// submissionLabel is part of what is sealed, so its wording cannot change.
+func submissionLabel(d model.Submission) string { return fmt.Sprint("dispatch ", d.LogID) }
 
-// DispatchSecrets gives the secrets that a dispatch was sent with, whatever has become of them since.
-func (s *Service) DispatchSecrets(d model.Dispatch) (secrets []model.Hidden, err error) {
-	plain, err := s.Vault.Open(dispatchLabel(d), d.Secrets)
+// SubmissionSecrets gives the secrets that a submission was sent with, whatever has become of them since.
+func (s *Service) SubmissionSecrets(d model.Submission) (secrets []model.Hidden, err error) {
+	plain, err := s.Vault.Open(submissionLabel(d), d.Secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func (s *Service) DispatchSecrets(d model.Dispatch) (secrets []model.Hidden, err
 	return secrets, err
 }
 
-// News is what the server that holds a dispatch has learnt.
+// News is what the server that holds a submission has learnt.
 type News struct {
 	Output   []byte
 	LogPlace string
@@ -124,11 +125,11 @@ type News struct {
 	Unsent string
 }
 
-// Tell stores news of a dispatch, and returns it as it then is. It is refused if the dispatch has ended, changed hands,
+// Tell stores news of a submission, and returns it as it then is. It is refused if the submission has ended, changed hands,
 // or got its result since seen was read.
-func (s *Service) Tell(ctx context.Context, seen model.Dispatch, news News) (model.Dispatch, error) {
-	return store.Get(ctx, s.Store, func(tx *store.Tx) (model.Dispatch, error) {
-		d, err := tx.OpenDispatch(seen.LogID)
+func (s *Service) Tell(ctx context.Context, seen model.Submission, news News) (model.Submission, error) {
+	return store.Get(ctx, s.Store, func(tx *store.Tx) (model.Submission, error) {
+		d, err := tx.OpenSubmission(seen.LogID)
 		if err != nil {
 			return d, err
 		}
@@ -151,7 +152,7 @@ func (s *Service) Tell(ctx context.Context, seen model.Dispatch, news News) (mod
 		if err != nil {
 			return d, err
 		}
-		return d, tx.SaveDispatch(d)
+		return d, tx.SaveSubmission(d)
 	})
 }
 

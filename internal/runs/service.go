@@ -44,14 +44,14 @@ type Service struct {
 	// fileWaits belongs to the loop that looks for awaited files.
 	fileWaits map[string]*fileWait
 
-	filesAwaited loop.Bell
+	filesAwaited loop.Waker
 	suspects     suspects
 }
 
 // New returns a service. Its background work starts with Sweep.
 func New(config Config) *Service {
 	results, _ := lru.New[resultKey, stepResult](32) // Fails only for a size below 1.
-	s := &Service{Config: config, results: results, filesAwaited: loop.NewBell(), suspects: suspects{added: loop.NewBell(), runs: map[string]bool{}}}
+	s := &Service{Config: config, results: results, filesAwaited: loop.NewWaker(), suspects: suspects{added: loop.NewWaker(), runs: map[string]bool{}}}
 	s.Placer.OnStrays = s.suspects.add
 	return s
 }

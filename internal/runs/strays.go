@@ -22,7 +22,7 @@ const unclaimedAfter = 15 * time.Second
 
 // suspects are the runs that probably have a stray. They are only looked at sooner: the reconciler gets round to all.
 type suspects struct {
-	added loop.Bell
+	added loop.Waker
 	mu    sync.Mutex
 	runs  map[string]bool
 }
@@ -32,7 +32,7 @@ func (s *suspects) add(runs ...string) {
 	defer s.mu.Unlock()
 	for _, run := range runs {
 		s.runs[run] = true
-		s.added.Ring()
+		s.added.Wake()
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 // Sweep does, until ctx ends, what no workflow and no worker asks for.
 func (s *Service) Sweep(ctx context.Context) {
 	var loops sync.WaitGroup
-	run := func(doing string, every time.Duration, bell loop.Bell, pass func(context.Context) error) {
-		loops.Go(func() { loop.Loop{Doing: doing, Every: every, Bell: bell, Log: s.Log}.Run(ctx, pass) })
+	run := func(doing string, every time.Duration, waker loop.Waker, pass func(context.Context) error) {
+		loops.Go(func() { loop.Loop{Doing: doing, Every: every, Waker: waker, Log: s.Log}.Run(ctx, pass) })
 	}
 	run("wake runs", time.Second, s.Store.Woken, s.deliverWakeups)
 	run("find workers for waiting shards", time.Second, nil, s.wakeAllUnsplit)

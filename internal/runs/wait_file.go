@@ -42,7 +42,7 @@ func (rt *runTx) beginFileWait(wait *dag.Wait, a *model.Attempt, scope *runScope
 		value.JSON, value.Masked = model.JSON(a.Topic), model.JSON(fileTopic(shown, wait.StableFor))
 		a.Topic, a.SealedTopic = fmt.Sprint(sealedFileTopic, a.ID), rt.Vault.SealValue(value)
 	}
-	rt.tx.AfterCommit(rt.filesAwaited.Ring)
+	rt.tx.AfterCommit(rt.filesAwaited.Wake)
 	return waitingForFile(shown), nil
 }
 

@@ -54,7 +54,7 @@ func (s *Service) deliverWakeups(ctx context.Context) error {
 		})
 	}
 	if err = sending.Wait(); err == nil && len(wakeups) == wakeupsAtOnce {
-		s.Store.Woken.Ring()
+		s.Store.Woken.Wake()
 	}
 	return err
 }

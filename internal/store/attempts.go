@@ -155,7 +155,7 @@ func (tx *Tx) WakeAttempt(attempt model.Attempt) error {
 
 // Wake leaves word for a workflow, to be delivered at least once.
 func (tx *Tx) Wake(ref model.RunRef, step string, part int, kind model.WaitKind) error {
-	tx.AfterCommit(tx.store.Woken.Ring)
+	tx.AfterCommit(tx.store.Woken.Wake)
 	return wakeups.add(tx, model.Wakeup{ID: tx.NewID(), RunID: ref.Run, Generation: ref.Generation, Step: step, Part: part, Kind: kind})
 }
 

@@ -27,8 +27,8 @@ type Config struct {
 
 // Store is Rota's database.
 type Store struct {
-	// Woken rings when there are new wakeups to deliver.
-	Woken loop.Bell
+	// Woken tells of new wakeups to deliver.
+	Woken loop.Waker
 
 	db      *sqlx.DB
 	backend backend
@@ -60,7 +60,7 @@ type backend interface {
 
 // Open opens or creates the database, and brings its schema up to date.
 func Open(ctx context.Context, config Config) (_ *Store, err error) {
-	s := &Store{Woken: loop.NewBell(), backend: sqlite{config.Path, config.Ephemeral}, now: config.Now}
+	s := &Store{Woken: loop.NewWaker(), backend: sqlite{config.Path, config.Ephemeral}, now: config.Now}
 	if config.URL != "" {
 		if s.backend, err = newPostgres(config.URL); err != nil {
 			return nil, err

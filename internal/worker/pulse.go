@@ -94,7 +94,7 @@ func (w *Worker) pulse(ctx context.Context, stopped bool) (model.Orders, error) 
 		return orders, err
 	}
 	if p.term != 0 && orders.Term > p.term { // A server that is stopping waits to hear that this has arrived.
-		w.pulseNow.Ring()
+		w.pulseNow.Wake()
 	}
 	p.answered, p.term, p.missing = sent, orders.Term, w.renewLeases(sent, orders.Leases)
 	return orders, nil

@@ -22,7 +22,7 @@ type recorder struct {
 	ticket      model.Ticket
 	interrupt   context.CancelCauseFunc
 
-	news, urgent loop.Bell
+	news, urgent loop.Waker
 	endSending   context.CancelFunc
 	sending      sync.WaitGroup
 
@@ -37,7 +37,7 @@ type recorder struct {
 func newRecorder(calls, step context.Context, link Link, ticket model.Ticket, secrets mask.Mask, interrupt context.CancelCauseFunc) *recorder {
 	r := &recorder{
 		calls: calls, step: step, link: link, ticket: ticket, interrupt: interrupt,
-		news: loop.NewBell(), urgent: loop.NewBell(), stream: mask.Stream{Mask: secrets},
+		news: loop.NewWaker(), urgent: loop.NewWaker(), stream: mask.Stream{Mask: secrets},
 	}
 	r.room = sync.NewCond(&r.mu)
 	var sending context.Context
@@ -66,10 +66,10 @@ func (r *recorder) Write(p []byte) (int, error) {
 
 func (r *recorder) ringLocked() {
 	if len(r.backlog.chunks) > 0 || r.progress != "" {
-		r.news.Ring()
+		r.news.Wake()
 	}
 	if r.backlog.pressing() {
-		r.urgent.Ring()
+		r.urgent.Wake()
 	}
 }
 
@@ -77,7 +77,7 @@ func (r *recorder) Progress(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.progress = text
-	r.news.Ring()
+	r.news.Wake()
 }
 
 func (r *recorder) Checkpoint(ctx context.Context, value json.RawMessage) error {

@@ -60,7 +60,7 @@ type Worker struct {
 	// steps is the context of every attempt, and calls that of every call that may outlast one.
 	steps, calls        context.Context
 	cutShort, stopCalls context.CancelCauseFunc
-	pulseNow            loop.Bell
+	pulseNow            loop.Waker
 	pulsing             sync.WaitGroup
 	dismissed           chan error
 
@@ -74,7 +74,7 @@ type Worker struct {
 func Start(ctx context.Context, config Config) (*Worker, error) {
 	w := &Worker{
 		Config: config, instance: rand.Text(), started: time.Now(), handlers: map[string]Handler{},
-		held: map[model.TaskID]*heldTask{}, pulseNow: loop.NewBell(), dismissed: make(chan error, 1),
+		held: map[model.TaskID]*heldTask{}, pulseNow: loop.NewWaker(), dismissed: make(chan error, 1),
 	}
 	w.Capacity = cmp.Or(w.Capacity, DefaultCapacity)
 	for _, handler := range config.Handlers {
@@ -89,7 +89,7 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 	w.steps, w.cutShort = context.WithCancelCause(context.Background())
 	w.calls, w.stopCalls = context.WithCancelCause(context.Background())
 	w.pulsing.Go(func() {
-		loop.Loop{Doing: "report to the server", Every: model.BusyPulseInterval, Bell: w.pulseNow, Log: w.Log}.Run(w.calls, w.keepAlive)
+		loop.Loop{Doing: "report to the server", Every: model.BusyPulseInterval, Waker: w.pulseNow, Log: w.Log}.Run(w.calls, w.keepAlive)
 	})
 
 	if w.Host != nil {
@@ -132,7 +132,7 @@ func (w *Worker) Stop(ctx context.Context) {
 	if again {
 		return
 	}
-	w.pulseNow.Ring()
+	w.pulseNow.Wake()
 
 	idle := make(chan struct{})
 	go func() {

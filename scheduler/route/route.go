@@ -99,8 +99,8 @@ func Choose(req Request, workers []Worker) (name, wait string) {
 	return pick(req, free).Name, ""
 }
 
-// Insisted returns the one worker that Choose waits for, or "" if any will do. There must be a worker.
-func Insisted(req Request, workers []Worker) string {
+// Required returns the one worker that Choose waits for, or "" if any will do. There must be a worker.
+func Required(req Request, workers []Worker) string {
 	w, _ := pinned(req, candidates(workers))
 	return w.Name
 }
@@ -115,7 +115,7 @@ func candidates(workers []Worker) []Worker {
 	return pool
 }
 
-// pinned returns the worker that the strategy insists on, if it is of that kind.
+// pinned returns the worker that the strategy requires, if it is of that kind.
 func pinned(req Request, pool []Worker) (Worker, bool) {
 	switch req.Strategy {
 	case First:

@@ -8,64 +8,64 @@ import (
 	"github.com/rota/rota/internal/protocol"
 )
 
-func (v *visit) groups() []string {
-	return strings.FieldsFunc(v.text("groups"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+func (req *request) groups() []string {
+	return strings.FieldsFunc(req.text("groups"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
-func (v *visit) grant() protocol.Grant {
-	return protocol.Grant{Role: model.Role(v.word("role")), Groups: v.groups()}
+func (req *request) grant() protocol.Grant {
+	return protocol.Grant{Role: model.Role(req.word("role")), Groups: req.groups()}
 }
 
 // showList shows a page of the settings, unless reading it failed.
-func (v *visit) showList(name, title string, data any, err error) error {
+func (req *request) showList(name, title string, data any, err error) error {
 	if err != nil {
 		return err
 	}
-	return v.show(page{Template: name, Title: title, Section: "/" + name, Data: data})
+	return req.show(page{Template: name, Title: title, Section: "/" + name, Data: data})
 }
 
-func (v *visit) secrets() error {
-	secrets, err := v.ops.Secrets(v.ctx)
-	return v.showList("secrets", "Secrets", secrets, err)
+func (req *request) secrets() error {
+	secrets, err := req.ops.Secrets(req.ctx)
+	return req.showList("secrets", "Secrets", secrets, err)
 }
 
-func (v *visit) setSecret() error {
+func (req *request) setSecret() error {
 	// As on the command line, a last newline is no part of the value.
-	err := v.ops.SetSecret(v.ctx, v.word("name"), protocol.SecretRequest{Value: strings.TrimSuffix(v.text("value"), "\n"), Groups: v.groups()})
-	return v.done(err, "/secrets", "Set the secret "+v.word("name")+".")
+	err := req.ops.SetSecret(req.ctx, req.word("name"), protocol.SecretRequest{Value: strings.TrimSuffix(req.text("value"), "\n"), Groups: req.groups()})
+	return req.done(err, "/secrets", "Set the secret "+req.word("name")+".")
 }
 
-func (v *visit) deleteSecret() error {
-	return v.done(v.ops.DeleteSecret(v.ctx, v.path("name")), "/secrets", "Deleted the secret "+v.path("name")+".")
+func (req *request) deleteSecret() error {
+	return req.done(req.ops.DeleteSecret(req.ctx, req.path("name")), "/secrets", "Deleted the secret "+req.path("name")+".")
 }
 
-func (v *visit) users() error {
-	users, err := v.ops.Users(v.ctx)
-	return v.showList("users", "Users", users, err)
+func (req *request) users() error {
+	users, err := req.ops.Users(req.ctx)
+	return req.showList("users", "Users", users, err)
 }
 
-func (v *visit) createUser() error {
-	return v.done(v.ops.CreateUser(v.ctx, v.word("name"), v.text("password"), v.grant()), "/users", "Added "+v.word("name")+".")
+func (req *request) createUser() error {
+	return req.done(req.ops.CreateUser(req.ctx, req.word("name"), req.text("password"), req.grant()), "/users", "Added "+req.word("name")+".")
 }
 
-func (v *visit) setGrant() error {
-	return v.done(v.ops.SetGrant(v.ctx, v.path("name"), v.grant()), "/users", v.path("name")+" is now "+v.grant().String()+".")
+func (req *request) setGrant() error {
+	return req.done(req.ops.SetGrant(req.ctx, req.path("name"), req.grant()), "/users", req.path("name")+" is now "+req.grant().String()+".")
 }
 
-func (v *visit) setPassword() error {
-	name := v.path("name")
-	if v.text("password") != v.text("again") {
+func (req *request) setPassword() error {
+	name := req.path("name")
+	if req.text("password") != req.text("again") {
 		return model.Refuse(model.ErrInvalid, "the two new passwords differ")
 	}
-	err := v.ops.SetPassword(v.ctx, name, protocol.PasswordRequest{Password: v.text("password"), Current: v.text("current")})
-	if name == v.ops.Caller.Name {
-		return v.done(err, "/signin", "Your password is changed, and you are signed out everywhere.")
+	err := req.ops.SetPassword(req.ctx, name, protocol.PasswordRequest{Password: req.text("password"), Current: req.text("current")})
+	if name == req.ops.Caller.Name {
+		return req.done(err, "/signin", "Your password is changed, and you are signed out everywhere.")
 	}
-	return v.done(err, "/users", "Set the password of "+name+".")
+	return req.done(err, "/users", "Set the password of "+name+".")
 }
 
-func (v *visit) deleteUser() error {
-	return v.done(v.ops.DeleteUser(v.ctx, v.path("name")), "/users", "Deleted "+v.path("name")+".")
+func (req *request) deleteUser() error {
+	return req.done(req.ops.DeleteUser(req.ctx, req.path("name")), "/users", "Deleted "+req.path("name")+".")
 }
 
 type tokensView struct {
@@ -74,23 +74,23 @@ type tokensView struct {
 	Value string
 }
 
-func (v *visit) tokens() error { return v.showTokens("") }
+func (req *request) tokens() error { return req.showTokens("") }
 
-func (v *visit) showTokens(value string) error {
-	tokens, err := v.ops.Tokens(v.ctx)
-	return v.showList("tokens", "Tokens", tokensView{tokens, value}, err)
+func (req *request) showTokens(value string) error {
+	tokens, err := req.ops.Tokens(req.ctx)
+	return req.showList("tokens", "Tokens", tokensView{tokens, value}, err)
 }
 
-func (v *visit) createToken() error {
-	value, err := v.ops.CreateToken(v.ctx, v.word("name"), v.grant())
+func (req *request) createToken() error {
+	value, err := req.ops.CreateToken(req.ctx, req.word("name"), req.grant())
 	if err != nil {
 		return err
 	}
-	return v.showTokens(value)
+	return req.showTokens(value)
 }
 
-func (v *visit) revokeToken() error {
-	return v.done(v.ops.RevokeToken(v.ctx, v.path("name")), "/tokens", "Revoked "+v.path("name")+".")
+func (req *request) revokeToken() error {
+	return req.done(req.ops.RevokeToken(req.ctx, req.path("name")), "/tokens", "Revoked "+req.path("name")+".")
 }
 
 type auditView struct {
@@ -98,8 +98,8 @@ type auditView struct {
 	Before  int64
 }
 
-func (v *visit) audit() error {
-	changes, err := v.ops.Audit(v.ctx, protocol.AuditFilter{Actor: v.word("actor"), Object: v.word("object"), Before: int64(v.number("before")), Limit: pageSize + 1})
+func (req *request) audit() error {
+	changes, err := req.ops.Audit(req.ctx, protocol.AuditFilter{Actor: req.word("actor"), Object: req.word("object"), Before: int64(req.number("before")), Limit: pageSize + 1})
 	view := auditView{Changes: changes}
 	if len(changes) > pageSize {
 		view = auditView{changes[:pageSize], changes[pageSize-1].ID}
@@ -107,10 +107,10 @@ func (v *visit) audit() error {
 	if err != nil {
 		return err
 	}
-	return v.show(page{Template: "audit", Title: "Audit log", Section: "/audit", Live: true, Data: view})
+	return req.show(page{Template: "audit", Title: "Audit log", Section: "/audit", Live: true, Data: view})
 }
 
-func (v *visit) account() error {
-	hasPassword, err := v.ops.HasPassword(v.ctx)
-	return v.showList("account", "Your account", hasPassword, err)
+func (req *request) account() error {
+	hasPassword, err := req.ops.HasPassword(req.ctx)
+	return req.showList("account", "Your account", hasPassword, err)
 }

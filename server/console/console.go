@@ -34,68 +34,68 @@ type console struct {
 	templates *templateCache
 }
 
-// A handler answers a visit, or returns why it cannot.
-type handler func(*visit) error
+// A handler answers a request, or returns why it cannot.
+type handler func(*request) error
 
 // openRoutes need no credential.
 var openRoutes = map[string]handler{
-	"GET /signin":           (*visit).signInPage,
-	"POST /signin":          (*visit).signInWithPassword,
-	"GET " + ops.LinkPath:   (*visit).signInWithLink,
-	"GET /signin/oidc":      (*visit).leaveForProvider,
-	"GET " + oidcCallback:   (*visit).returnFromProvider,
-	"POST /signout":         (*visit).signOut,
-	"GET /assets/{file...}": (*visit).asset,
+	"GET /signin":           (*request).signInPage,
+	"POST /signin":          (*request).signInWithPassword,
+	"GET " + ops.LinkPath:   (*request).signInWithLink,
+	"GET /signin/oidc":      (*request).leaveForProvider,
+	"GET " + oidcCallback:   (*request).returnFromProvider,
+	"POST /signout":         (*request).signOut,
+	"GET /assets/{file...}": (*request).asset,
 }
 
 // routes need a viewer at least. The operations that they call check the rest.
 var routes = map[string]handler{
-	"GET /{$}": (*visit).overview,
+	"GET /{$}": (*request).overview,
 
-	"GET /dags":                  (*visit).dagList,
-	"POST /dags":                 (*visit).setPaused,
-	"GET /dags/{name}":           (*visit).dagSummary,
-	"GET /dags/{name}/grid":      (*visit).dagGrid,
-	"GET /dags/{name}/trigger":   (*visit).triggerForm,
-	"POST /dags/{name}/trigger":  (*visit).trigger,
-	"GET /dags/{name}/backfill":  (*visit).backfillForm,
-	"POST /dags/{name}/backfill": (*visit).backfill,
+	"GET /dags":                  (*request).dagList,
+	"POST /dags":                 (*request).setPaused,
+	"GET /dags/{name}":           (*request).dagSummary,
+	"GET /dags/{name}/grid":      (*request).dagGrid,
+	"GET /dags/{name}/trigger":   (*request).triggerForm,
+	"POST /dags/{name}/trigger":  (*request).trigger,
+	"GET /dags/{name}/backfill":  (*request).backfillForm,
+	"POST /dags/{name}/backfill": (*request).backfill,
 
-	"GET /runs":                   (*visit).runList,
-	"GET /runs/{id}":              (*visit).run,
-	"GET /runs/{id}/log":          (*visit).downloadLog,
-	"POST /runs/{id}/{action}":    (*visit).steerRun,
-	"POST /backfills/{id}/cancel": (*visit).cancelBackfill,
+	"GET /runs":                   (*request).runList,
+	"GET /runs/{id}":              (*request).run,
+	"GET /runs/{id}/log":          (*request).downloadLog,
+	"POST /runs/{id}/{action}":    (*request).steerRun,
+	"POST /backfills/{id}/cancel": (*request).cancelBackfill,
 
-	"GET /definitions/{kind}":                 (*visit).definitionList,
-	"GET /definitions/{kind}/{name}":          (*visit).definition,
-	"POST /definitions/{kind}/{name}/restore": (*visit).restore,
-	"POST /definitions/{kind}/{name}/delete":  (*visit).deleteDefinition,
-	"GET /definitions/{kind}/{name}/edit":     (*visit).editExisting,
-	"GET /new/{kind}":                         (*visit).editNew,
-	"POST /drafts/{kind}":                     (*visit).checkDraft,
-	"POST /definitions/{kind}":                (*visit).saveDraft,
+	"GET /definitions/{kind}":                 (*request).definitionList,
+	"GET /definitions/{kind}/{name}":          (*request).definition,
+	"POST /definitions/{kind}/{name}/restore": (*request).restore,
+	"POST /definitions/{kind}/{name}/delete":  (*request).deleteDefinition,
+	"GET /definitions/{kind}/{name}/edit":     (*request).editExisting,
+	"GET /new/{kind}":                         (*request).editNew,
+	"POST /drafts/{kind}":                     (*request).checkDraft,
+	"POST /definitions/{kind}":                (*request).saveDraft,
 
-	"POST /channels/{name}/test": (*visit).testChannel,
+	"POST /channels/{name}/test": (*request).testChannel,
 
-	"GET /workers":                 (*visit).workers,
-	"POST /workers/{group}/{name}": (*visit).directWorker,
+	"GET /workers":                 (*request).workers,
+	"POST /workers/{group}/{name}": (*request).directWorker,
 
-	"GET /secrets":                (*visit).secrets,
-	"POST /secrets":               (*visit).setSecret,
-	"POST /secrets/{name}/delete": (*visit).deleteSecret,
-	"GET /users":                  (*visit).users,
-	"POST /users":                 (*visit).createUser,
-	"POST /users/{name}/grant":    (*visit).setGrant,
-	"POST /users/{name}/password": (*visit).setPassword,
-	"POST /users/{name}/delete":   (*visit).deleteUser,
-	"GET /tokens":                 (*visit).tokens,
-	"POST /tokens":                (*visit).createToken,
-	"POST /tokens/{name}/delete":  (*visit).revokeToken,
-	"GET /audit":                  (*visit).audit,
-	"GET /account":                (*visit).account,
+	"GET /secrets":                (*request).secrets,
+	"POST /secrets":               (*request).setSecret,
+	"POST /secrets/{name}/delete": (*request).deleteSecret,
+	"GET /users":                  (*request).users,
+	"POST /users":                 (*request).createUser,
+	"POST /users/{name}/grant":    (*request).setGrant,
+	"POST /users/{name}/password": (*request).setPassword,
+	"POST /users/{name}/delete":   (*request).deleteUser,
+	"GET /tokens":                 (*request).tokens,
+	"POST /tokens":                (*request).createToken,
+	"POST /tokens/{name}/delete":  (*request).revokeToken,
+	"GET /audit":                  (*request).audit,
+	"GET /account":                (*request).account,
 
-	"/temporal/": (*visit).temporalUI,
+	"/temporal/": (*request).temporalUI,
 }
 
 // Routes lists the pattern of every route, so that a test can hold each against each role.
@@ -116,7 +116,7 @@ func New(config Config) (http.Handler, error) {
 	for pattern, handle := range routes {
 		mux.Handle(pattern, c.serve(signedIn(handle)))
 	}
-	mux.Handle("/", c.serve(signedIn((*visit).notFound)))
+	mux.Handle("/", c.serve(signedIn((*request).notFound)))
 	return mux, nil
 }
 
@@ -125,13 +125,13 @@ func (c *console) serve(handle handler) http.HandlerFunc {
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("Referrer-Policy", "same-origin")
-		v := &visit{c: c, w: w, r: r, ctx: r.Context()}
-		err := v.readForm()
+		req := &request{c: c, w: w, r: r, ctx: r.Context()}
+		err := req.readForm()
 		if err == nil {
-			err = handle(v)
+			err = handle(req)
 		}
 		if err != nil {
-			v.fail(err)
+			req.fail(err)
 		}
 	}
 }

@@ -26,9 +26,9 @@ func (d dagRow) Strip() []protocol.RunBrief {
 	return strip
 }
 
-func (v *visit) dagList() error {
-	filter := protocol.DAGFilter{Search: v.word("search"), Tag: v.word("tag"), Owner: v.word("owner"), Group: v.word("group"), State: v.word("state")}
-	dags, err := v.ops.DAGs(v.ctx, filter, v.text("after"), pageSize+1)
+func (req *request) dagList() error {
+	filter := protocol.DAGFilter{Search: req.word("search"), Tag: req.word("tag"), Owner: req.word("owner"), Group: req.word("group"), State: req.word("state")}
+	dags, err := req.ops.DAGs(req.ctx, filter, req.text("after"), pageSize+1)
 	if err != nil {
 		return err
 	}
@@ -39,22 +39,22 @@ func (v *visit) dagList() error {
 	for _, summary := range dags {
 		view.DAGs = append(view.DAGs, dagRow{summary})
 	}
-	return v.show(page{Template: "dags", Title: "DAGs", Section: "/dags", Live: true, Data: view})
+	return req.show(page{Template: "dags", Title: "DAGs", Section: "/dags", Live: true, Data: view})
 }
 
-func (v *visit) setPaused() error {
-	change, notice := v.ops.Pause, "Paused "
-	if v.word("do") == "resume" {
-		change, notice = v.ops.Resume, "Resumed "
+func (req *request) setPaused() error {
+	change, notice := req.ops.Pause, "Paused "
+	if req.word("do") == "resume" {
+		change, notice = req.ops.Resume, "Resumed "
 	}
-	if err := v.ops.Caller.Has(model.RoleOperator); err != nil {
+	if err := req.ops.Caller.Has(model.RoleOperator); err != nil {
 		return err
 	}
-	if len(v.r.Form["name"]) == 0 {
+	if len(req.r.Form["name"]) == 0 {
 		return model.Refuse(model.ErrInvalid, "tick the DAGs first")
 	}
-	names, err := change(v.ctx, protocol.Selection{Names: v.r.Form["name"]})
-	return v.done(err, v.next("/dags"), notice+plural(len(names), "DAG")+".")
+	names, err := change(req.ctx, protocol.Selection{Names: req.r.Form["name"]})
+	return req.done(err, req.next("/dags"), notice+plural(len(names), "DAG")+".")
 }
 
 // dagFrame is what every page of a DAG has around it.
@@ -64,9 +64,9 @@ type dagFrame struct {
 	Workflows string
 }
 
-func (v *visit) dagFrame(tab string) (dagFrame, error) {
-	summary, err := v.ops.DAG(v.ctx, v.path("name"))
-	return dagFrame{summary, tab, v.c.WorkflowsPath(summary.Name)}, err
+func (req *request) dagFrame(tab string) (dagFrame, error) {
+	summary, err := req.ops.DAG(req.ctx, req.path("name"))
+	return dagFrame{summary, tab, req.c.WorkflowsPath(summary.Name)}, err
 }
 
 type dagView struct {
@@ -80,34 +80,34 @@ type dagView struct {
 	Runs         []model.Run
 }
 
-func (v *visit) dagSummary() (err error) {
+func (req *request) dagSummary() (err error) {
 	var view dagView
-	if view.DAG, err = v.dagFrame("summary"); err != nil {
+	if view.DAG, err = req.dagFrame("summary"); err != nil {
 		return err
 	}
 	name := view.DAG.Name
-	shape, err := v.ops.Shape(v.ctx, name)
+	shape, err := req.ops.Shape(req.ctx, name)
 	if err != nil {
 		return err
 	}
-	chain, err := v.ops.Chain(v.ctx, name)
+	chain, err := req.ops.Chain(req.ctx, name)
 	if err != nil {
 		return err
 	}
-	timings, err := v.ops.Durations(v.ctx, name, 40)
+	timings, err := req.ops.Durations(req.ctx, name, 40)
 	if err != nil {
 		return err
 	}
-	if view.Upcoming, err = v.ops.Upcoming(v.ctx, name, 0); err != nil {
+	if view.Upcoming, err = req.ops.Upcoming(req.ctx, name, 0); err != nil {
 		return err
 	}
-	if view.Runs, err = v.ops.Runs(v.ctx, protocol.RunFilter{DAG: name, Limit: 8}); err != nil {
+	if view.Runs, err = req.ops.Runs(req.ctx, protocol.RunFilter{DAG: name, Limit: 8}); err != nil {
 		return err
 	}
-	steps, paging := ops.PageOf(shape.Steps, v.number("page"))
+	steps, paging := ops.PageOf(shape.Steps, req.number("page"))
 	view.Graph, view.Paging, view.Steps = shapeGraph(steps), paging, len(shape.Steps)
-	view.Chain, view.ChainGoesOn, view.Durations = chainGraph(chain), chain.More, durationChart(timings, v.zone())
-	return v.show(page{Template: "dag", Title: name, Section: "/dags", Live: true, Data: view})
+	view.Chain, view.ChainGoesOn, view.Durations = chainGraph(chain), chain.More, durationChart(timings, req.zone())
+	return req.show(page{Template: "dag", Title: name, Section: "/dags", Live: true, Data: view})
 }
 
 type gridView struct {
@@ -139,13 +139,13 @@ func (g gridView) Dates() (dates []gridDate) {
 	return dates
 }
 
-func (v *visit) dagGrid() (err error) {
+func (req *request) dagGrid() (err error) {
 	var view gridView
-	if view.DAG, err = v.dagFrame("grid"); err != nil {
+	if view.DAG, err = req.dagFrame("grid"); err != nil {
 		return err
 	}
-	if view.Grid, err = v.ops.Grid(v.ctx, view.DAG.Name, protocol.GridFilter{Before: v.word("before"), Page: v.number("page")}); err != nil {
+	if view.Grid, err = req.ops.Grid(req.ctx, view.DAG.Name, protocol.GridFilter{Before: req.word("before"), Page: req.number("page")}); err != nil {
 		return err
 	}
-	return v.show(page{Template: "grid", Title: view.DAG.Name + " · Grid", Section: "/dags", Live: true, Data: view})
+	return req.show(page{Template: "grid", Title: view.DAG.Name + " · Grid", Section: "/dags", Live: true, Data: view})
 }

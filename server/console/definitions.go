@@ -28,10 +28,10 @@ var kinds = []kindView{
 	{dag.KindChannel, "A channel is where alerts go: email, a webhook, Slack, DingTalk or WeCom.", "kind: channel\nslack: ${{ secrets.SLACK_URL }}\n"},
 }
 
-func (v *visit) kind() (kindView, error) {
-	i := slices.IndexFunc(kinds, func(k kindView) bool { return string(k.Kind) == v.path("kind") })
+func (req *request) kind() (kindView, error) {
+	i := slices.IndexFunc(kinds, func(k kindView) bool { return string(k.Kind) == req.path("kind") })
 	if i < 0 {
-		return kindView{}, v.notFound()
+		return kindView{}, req.notFound()
 	}
 	return kinds[i], nil
 }
@@ -68,16 +68,16 @@ type definitionListView struct {
 	Rows []protocol.PoolView // Of another kind, only the listing is set.
 }
 
-func (v *visit) definitionList() (err error) {
+func (req *request) definitionList() (err error) {
 	var view definitionListView
-	if view.kindView, err = v.kind(); err != nil || view.Kind == dag.KindDAG {
-		return v.done(err, view.List(), "")
+	if view.kindView, err = req.kind(); err != nil || view.Kind == dag.KindDAG {
+		return req.done(err, view.List(), "")
 	}
 	if view.Kind == dag.KindPool {
-		view.Rows, err = v.ops.Pools(v.ctx)
+		view.Rows, err = req.ops.Pools(req.ctx)
 	} else {
 		var listings []model.Listing
-		listings, err = v.ops.Definitions(v.ctx, view.Kind)
+		listings, err = req.ops.Definitions(req.ctx, view.Kind)
 		for _, listing := range listings {
 			view.Rows = append(view.Rows, protocol.PoolView{Listing: listing})
 		}
@@ -85,7 +85,7 @@ func (v *visit) definitionList() (err error) {
 	if err != nil {
 		return err
 	}
-	return v.show(page{Template: "definitions", Title: capital(view.Noun()) + "s", Section: view.List(), Live: true, Data: view})
+	return req.show(page{Template: "definitions", Title: capital(view.Noun()) + "s", Section: view.List(), Live: true, Data: view})
 }
 
 type definitionView struct {
@@ -100,19 +100,19 @@ type definitionView struct {
 	Alerts []model.Alert
 }
 
-func (v *visit) definition() (err error) {
+func (req *request) definition() (err error) {
 	var view definitionView
-	if view.kindView, err = v.kind(); err != nil {
+	if view.kindView, err = req.kind(); err != nil {
 		return err
 	}
-	name := v.path("name")
-	if view.Listing, err = v.ops.Definition(v.ctx, view.Kind, name); err != nil {
+	name := req.path("name")
+	if view.Listing, err = req.ops.Definition(req.ctx, view.Kind, name); err != nil {
 		return err
 	}
-	if view.Shown, err = v.ops.Revision(v.ctx, view.Kind, name, v.number("version")); err != nil {
+	if view.Shown, err = req.ops.Revision(req.ctx, view.Kind, name, req.number("version")); err != nil {
 		return err
 	}
-	if view.Revisions, err = v.ops.Revisions(v.ctx, view.Kind, name); err != nil {
+	if view.Revisions, err = req.ops.Revisions(req.ctx, view.Kind, name); err != nil {
 		return err
 	}
 	const around = 10
@@ -123,49 +123,49 @@ func (v *visit) definition() (err error) {
 	view.Revisions = view.Revisions[max(at-around, 0):]
 	switch view.Kind {
 	case dag.KindDAG:
-		view.DAG, err = v.dagFrame("source")
+		view.DAG, err = req.dagFrame("source")
 	case dag.KindChannel:
-		view.Alerts, err = v.ops.Alerts(v.ctx, protocol.AlertFilter{Channel: name, Limit: 20})
+		view.Alerts, err = req.ops.Alerts(req.ctx, protocol.AlertFilter{Channel: name, Limit: 20})
 	}
 	if err != nil {
 		return err
 	}
-	return v.show(page{Template: "definition", Title: name + " · Source", Section: view.List(), Data: view})
+	return req.show(page{Template: "definition", Title: name + " · Source", Section: view.List(), Data: view})
 }
 
 // restore is a roll-back that, like an edit, is refused if the definition has changed since the page was shown.
-func (v *visit) restore() error {
-	kind, err := v.editableKind()
+func (req *request) restore() error {
+	kind, err := req.editableKind()
 	if err != nil {
 		return err
 	}
-	old, err := v.ops.Revision(v.ctx, kind.Kind, v.path("name"), v.number("version"))
+	old, err := req.ops.Revision(req.ctx, kind.Kind, req.path("name"), req.number("version"))
 	if err != nil {
 		return err
 	}
-	applied, err := v.ops.Apply(v.ctx, protocol.ApplyRequest{Files: []protocol.File{{Path: old.File, Source: old.Source, Base: new(v.number("base"))}}})
+	applied, err := req.ops.Apply(req.ctx, protocol.ApplyRequest{Files: []protocol.File{{Path: old.File, Source: old.Source, Base: new(req.number("base"))}}})
 	if err == nil && len(applied.Faults) > 0 {
 		err = model.Refuse(model.ErrInvalid, "version %d is no longer valid: %s", old.Version, applied.Faults[0].Message)
 	}
-	return v.done(err, kind.Path(v.path("name")), fmt.Sprintf("The text of version %d is in force again.", old.Version))
+	return req.done(err, kind.Path(req.path("name")), fmt.Sprintf("The text of version %d is in force again.", old.Version))
 }
 
-func (v *visit) deleteDefinition() error {
-	kind, err := v.kind()
+func (req *request) deleteDefinition() error {
+	kind, err := req.kind()
 	if err == nil {
-		err = v.ops.Delete(v.ctx, kind.Kind, v.path("name"))
+		err = req.ops.Delete(req.ctx, kind.Kind, req.path("name"))
 	}
-	return v.done(err, kind.List(), "Deleted "+v.path("name")+".")
+	return req.done(err, kind.List(), "Deleted "+req.path("name")+".")
 }
 
-func (v *visit) testChannel() error {
-	return v.done(v.ops.TestAlert(v.ctx, v.path("name")), pathOf("definitions", "channel", v.path("name")), "The test alert was delivered.")
+func (req *request) testChannel() error {
+	return req.done(req.ops.TestAlert(req.ctx, req.path("name")), pathOf("definitions", "channel", req.path("name")), "The test alert was delivered.")
 }
 
-func (v *visit) editableKind() (kindView, error) {
-	kind, err := v.kind()
+func (req *request) editableKind() (kindView, error) {
+	kind, err := req.kind()
 	if err == nil {
-		err = v.ops.Caller.Has(kind.Role())
+		err = req.ops.Caller.Has(kind.Role())
 	}
 	return kind, err
 }

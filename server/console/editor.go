@@ -31,91 +31,91 @@ type editorView struct {
 // Valid reports whether the text could be saved.
 func (e editorView) Valid() bool { return e.Refusal == "" && len(e.Draft.Faults) == 0 }
 
-func (v *visit) editExisting() error {
-	kind, err := v.editableKind()
+func (req *request) editExisting() error {
+	kind, err := req.editableKind()
 	if err != nil {
 		return err
 	}
-	live, err := v.ops.Revision(v.ctx, kind.Kind, v.path("name"), 0)
+	live, err := req.ops.Revision(req.ctx, kind.Kind, req.path("name"), 0)
 	if err != nil {
 		return err
 	}
-	return v.openEditor(editorView{kindView: kind, Name: v.path("name"), Source: live.Source, Base: live.Version})
+	return req.openEditor(editorView{kindView: kind, Name: req.path("name"), Source: live.Source, Base: live.Version})
 }
 
-func (v *visit) editNew() error {
-	kind, err := v.editableKind()
+func (req *request) editNew() error {
+	kind, err := req.editableKind()
 	if err != nil {
 		return err
 	}
 	view := editorView{kindView: kind, Source: kind.Starter}
-	if original := v.text("copy"); original != "" {
-		live, err := v.ops.Revision(v.ctx, kind.Kind, original, 0)
+	if original := req.text("copy"); original != "" {
+		live, err := req.ops.Revision(req.ctx, kind.Kind, original, 0)
 		if err != nil {
 			return err
 		}
 		view.Name, view.Source = original+"-copy", ops.WithoutName(live.Source)
 	}
-	return v.openEditor(view)
+	return req.openEditor(view)
 }
 
-func (v *visit) openEditor(view editorView) error {
-	if _, err := v.judge(&view); err != nil && !model.Refused(err) {
+func (req *request) openEditor(view editorView) error {
+	if _, err := req.checkEdit(&view); err != nil && !model.Refused(err) {
 		return err
 	}
-	return v.showEditor(view, http.StatusOK)
+	return req.showEditor(view, http.StatusOK)
 }
 
-func (v *visit) showEditor(view editorView, status int) error {
+func (req *request) showEditor(view editorView, status int) error {
 	title := "Edit " + view.Name
 	if view.Base == 0 {
 		title = "New " + view.Noun()
 	}
-	return v.show(page{Template: "editor", Title: title, Section: view.List(), Status: status, Data: view})
+	return req.show(page{Template: "editor", Title: title, Section: view.List(), Status: status, Data: view})
 }
 
-func (v *visit) sentEdit() (editorView, error) {
-	kind, err := v.editableKind()
-	view := editorView{kindView: kind, Name: v.word("name"), Source: v.text("source"), Base: v.number("base")}
-	if v.checked("over") {
-		view.Base = v.number("over")
+func (req *request) sentEdit() (editorView, error) {
+	kind, err := req.editableKind()
+	view := editorView{kindView: kind, Name: req.word("name"), Source: req.text("source"), Base: req.number("base")}
+	if req.checked("over") {
+		view.Base = req.number("over")
 	}
 	return view, err
 }
 
-func (v *visit) checkDraft() error {
-	view, err := v.sentEdit()
+func (req *request) checkDraft() error {
+	view, err := req.sentEdit()
 	if err != nil {
 		return err
 	}
-	if _, err := v.judge(&view); err != nil && !model.Refused(err) {
+	if _, err := req.checkEdit(&view); err != nil && !model.Refused(err) {
 		return err
 	}
-	return v.show(page{Template: "verdict", Data: view})
+	return req.show(page{Template: "verdict", Data: view})
 }
 
 // saveDraft shows the editor again, with its text, whatever goes wrong.
-func (v *visit) saveDraft() error {
-	view, err := v.sentEdit()
+func (req *request) saveDraft() error {
+	view, err := req.sentEdit()
 	if err != nil {
 		return err
 	}
-	file, err := v.judge(&view)
+	file, err := req.checkEdit(&view)
 	if err == nil && view.Name == "" {
 		err = model.Refuse(model.ErrInvalid, "give the %s a name", view.Noun())
 	}
 	if err == nil && view.Valid() {
 		var applied protocol.Applied
-		applied, err = v.ops.Apply(v.ctx, protocol.ApplyRequest{Files: []protocol.File{file}})
+		applied, err = req.ops.Apply(req.ctx, protocol.ApplyRequest{Files: []protocol.File{file}})
 		if view.Draft.Faults = applied.Faults; err == nil && view.Valid() {
-			return v.done(nil, v.next(view.Home(view.Name)), savedNotice(applied.Edits[0]))
+			return req.done(nil, req.next(view.Home(view.Name)), savedNotice(applied.Edits[0]))
 		}
 	}
 	if err == nil {
-		return v.showEditor(view, http.StatusUnprocessableEntity)
+		return req.showEditor(view, http.StatusUnprocessableEntity)
 	}
 	view.Refusal = err.Error()
-	return v.showEditor(view, model.StatusOf(err))
+	return req.showEditor(view, model.StatusOf(err))
 }
 
 func savedNotice(edit protocol.Edit) string {
@@ -125,17 +125,17 @@ func savedNotice(edit protocol.Edit) string {
 	return fmt.Sprintf("Saved version %d of %s.", edit.Version, edit.Name)
 }
 
-// judge fills in what the server makes of an edit, and returns the file to apply.
-func (v *visit) judge(view *editorView) (file protocol.File, err error) {
+// checkEdit fills in what the server makes of an edit, and returns the file to apply.
+func (req *request) checkEdit(view *editorView) (file protocol.File, err error) {
 	defer func() {
 		if model.Refused(err) {
 			view.Refusal = err.Error()
 		}
 	}()
-	if file, err = v.fileOf(view); err != nil {
+	if file, err = req.fileOf(view); err != nil {
 		return file, err
 	}
-	if view.Draft, err = v.ops.Draft(v.ctx, file); view.Draft.Name == "" {
+	if view.Draft, err = req.ops.Draft(req.ctx, file); view.Draft.Name == "" {
 		return file, err
 	}
 	// Else the text would change another definition than the one on the page.
@@ -151,7 +151,7 @@ func (v *visit) judge(view *editorView) (file protocol.File, err error) {
 }
 
 // fileOf gives an edit the path of the file that it changes, and notes a version that was saved meanwhile.
-func (v *visit) fileOf(view *editorView) (protocol.File, error) {
+func (req *request) fileOf(view *editorView) (protocol.File, error) {
 	file := protocol.File{Path: view.Name + ".yaml", Source: view.Source, Base: &view.Base}
 	if view.Name == "" { // The rest can be checked before it has one.
 		file.Path = "untitled.yaml"
@@ -163,7 +163,7 @@ func (v *visit) fileOf(view *editorView) (protocol.File, error) {
 	if view.Base == 0 {
 		return file, nil
 	}
-	live, err := v.ops.Revision(v.ctx, view.Kind, view.Name, 0)
+	live, err := req.ops.Revision(req.ctx, view.Kind, view.Name, 0)
 	if file.Path = live.File; err == nil && live.Version != view.Base {
 		view.Rival, view.RivalDiff = &live, udiff.Unified("theirs", "yours", live.Source, view.Source)
 	}

@@ -47,21 +47,21 @@ func (b logBlock) Remark() string {
 	return remark
 }
 
-func (v *visit) readLog(run string, filter protocol.LogFilter) (view logView, err error) {
+func (req *request) readLog(run string, filter protocol.LogFilter) (view logView, err error) {
 	view.Download = pathOf("runs", run, "log") + "?" + url.Values{
 		"step": {filter.Step}, "part": {strconv.Itoa(filter.Part)}, "attempt": {strconv.Itoa(filter.Attempt)},
 	}.Encode()
-	filter.Bytes, filter.Before = logWindow, int64(v.number("before"))
-	sought, forward := int64(v.number("at")), v.r.Form.Has("after")
+	filter.Bytes, filter.Before = logWindow, int64(req.number("before"))
+	sought, forward := int64(req.number("at")), req.r.Form.Has("after")
 	switch {
 	case forward:
-		filter.After, filter.Before = int64(v.number("after")), 0
+		filter.After, filter.Before = int64(req.number("after")), 0
 	case sought > 0:
 		filter.Before = sought + 1
 	case filter.Before == 0:
 		filter.Before, view.AtEnd = math.MaxInt64, true
 	}
-	window, err := v.ops.Log(v.ctx, run, filter)
+	window, err := req.ops.Log(req.ctx, run, filter)
 	if err != nil || len(window.Entries) == 0 {
 		return view, err
 	}
@@ -73,7 +73,7 @@ func (v *visit) readLog(run string, filter protocol.LogFilter) (view logView, er
 	}
 	var liner ops.Liner
 	for _, entry := range append(liner.Add(window.Entries), liner.Rest()...) {
-		view.Blocks = append(view.Blocks, logBlock{entry, marked(v.text("text"), asOnScreen(ops.PlainText(entry.Output))), entry.Seq == sought})
+		view.Blocks = append(view.Blocks, logBlock{entry, marked(req.text("text"), asOnScreen(ops.PlainText(entry.Output))), entry.Seq == sought})
 	}
 	return view, nil
 }
@@ -107,38 +107,38 @@ func marked(sought, text string) (pieces []piece) {
 }
 
 // downloadLog streams a log. If it is of several writers, each line names its own.
-func (v *visit) downloadLog() error {
-	id, filter := v.path("id"), protocol.LogFilter{Step: v.text("step"), Part: model.Whole, Attempt: v.number("attempt")}
-	if part, err := strconv.Atoi(v.word("part")); err == nil {
+func (req *request) downloadLog() error {
+	id, filter := req.path("id"), protocol.LogFilter{Step: req.text("step"), Part: model.Whole, Attempt: req.number("attempt")}
+	if part, err := strconv.Atoi(req.word("part")); err == nil {
 		filter.Part = part
 	}
-	page, err := v.ops.Log(v.ctx, id, filter)
+	page, err := req.ops.Log(req.ctx, id, filter)
 	if err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": id + ".log"}))
+	req.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	req.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": id + ".log"}))
 	var liner ops.Liner
-	for v.writeLog(liner.Add(page.Entries), filter); page.More; v.writeLog(liner.Add(page.Entries), filter) {
+	for req.writeLog(liner.Add(page.Entries), filter); page.More; req.writeLog(liner.Add(page.Entries), filter) {
 		filter.After = page.Entries[len(page.Entries)-1].Seq
-		if page, err = v.ops.Log(v.ctx, id, filter); err != nil {
+		if page, err = req.ops.Log(req.ctx, id, filter); err != nil {
 			panic(http.ErrAbortHandler) // A file that is cut short must not look whole.
 		}
 	}
-	v.writeLog(liner.Rest(), filter)
+	req.writeLog(liner.Rest(), filter)
 	return nil
 }
 
-func (v *visit) writeLog(entries []model.Entry, filter protocol.LogFilter) {
+func (req *request) writeLog(entries []model.Entry, filter protocol.LogFilter) {
 	for _, entry := range entries {
 		label := model.Label(entry.Step, entry.Part)
 		switch {
 		case len(entry.Output) == 0:
-			_, _ = fmt.Fprintln(v.w, strings.Join(strings.Fields(fmt.Sprintln(label, "*", entry.State, entry.Reason)), " "))
+			_, _ = fmt.Fprintln(req.w, strings.Join(strings.Fields(fmt.Sprintln(label, "*", entry.State, entry.Reason)), " "))
 		case filter.Step != "" && entry.Part == filter.Part:
-			_, _ = fmt.Fprintln(v.w, strings.TrimSuffix(string(entry.Output), "\n"))
+			_, _ = fmt.Fprintln(req.w, strings.TrimSuffix(string(entry.Output), "\n"))
 		default:
-			_, _ = fmt.Fprintln(v.w, label, "|", strings.ReplaceAll(strings.TrimSuffix(string(entry.Output), "\n"), "\n", "\n"+label+" | "))
+			_, _ = fmt.Fprintln(req.w, label, "|", strings.ReplaceAll(strings.TrimSuffix(string(entry.Output), "\n"), "\n", "\n"+label+" | "))
 		}
 	}
 }

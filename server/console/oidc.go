@@ -63,51 +63,51 @@ func (p *provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config
 	}, nil
 }
 
-func (v *visit) providerContext() context.Context {
-	return oidc.ClientContext(v.ctx, &http.Client{Timeout: 15 * time.Second})
+func (req *request) providerContext() context.Context {
+	return oidc.ClientContext(req.ctx, &http.Client{Timeout: 15 * time.Second})
 }
 
-func (v *visit) leaveForProvider() error {
-	if v.c.provider == nil {
-		return v.notFound()
+func (req *request) leaveForProvider() error {
+	if req.c.provider == nil {
+		return req.notFound()
 	}
-	j := journey{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), v.next("/")}
-	_, client, err := v.c.provider.discover(v.providerContext())
+	j := journey{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), req.next("/")}
+	_, client, err := req.c.provider.discover(req.providerContext())
 	if err != nil {
-		return v.providerFailed(j, err)
+		return req.providerFailed(j, err)
 	}
 	kept, err := json.Marshal(j)
-	v.setCookie(journeyCookie, string(kept), journeyLife)
-	return v.done(err, client.AuthCodeURL(j.State, oidc.Nonce(j.Nonce), oauth2.S256ChallengeOption(j.Verifier)), "")
+	req.setCookie(journeyCookie, string(kept), journeyLife)
+	return req.done(err, client.AuthCodeURL(j.State, oidc.Nonce(j.Nonce), oauth2.S256ChallengeOption(j.Verifier)), "")
 }
 
-func (v *visit) returnFromProvider() error {
-	if v.c.provider == nil {
-		return v.notFound()
+func (req *request) returnFromProvider() error {
+	if req.c.provider == nil {
+		return req.notFound()
 	}
 	var j journey
-	if json.Unmarshal([]byte(v.cookie(journeyCookie)), &j) != nil || j.State == "" || j.State != v.text("state") {
-		return v.askToSignIn("/", model.Refuse(model.ErrUnauthorized, "this sign-in was not started in this browser, or took too long; try again"))
+	if json.Unmarshal([]byte(req.cookie(journeyCookie)), &j) != nil || j.State == "" || j.State != req.text("state") {
+		return req.askToSignIn("/", model.Refuse(model.ErrUnauthorized, "this sign-in was not started in this browser, or took too long; try again"))
 	}
-	v.setCookie(journeyCookie, "", 0)
+	req.setCookie(journeyCookie, "", 0)
 	j.Next = cmp.Or(localPath(j.Next), "/")
-	if refusal := v.text("error"); refusal != "" {
-		return v.askToSignIn(j.Next, model.Refuse(model.ErrUnauthorized, "the provider refused: %s", cmp.Or(v.text("error_description"), refusal)))
+	if refusal := req.text("error"); refusal != "" {
+		return req.askToSignIn(j.Next, model.Refuse(model.ErrUnauthorized, "the provider refused: %s", cmp.Or(req.text("error_description"), refusal)))
 	}
-	who, err := v.c.provider.identify(v.providerContext(), v.text("code"), j)
+	who, err := req.c.provider.identify(req.providerContext(), req.text("code"), j)
 	if err != nil {
-		return v.providerFailed(j, err)
+		return req.providerFailed(j, err)
 	}
 	if strings.Trim(string(who.Verified), `"`) != "true" { // Some providers send it as text.
-		return v.askToSignIn(j.Next, model.Refuse(model.ErrForbidden, "the provider has not verified your email address"))
+		return req.askToSignIn(j.Next, model.Refuse(model.ErrForbidden, "the provider has not verified your email address"))
 	}
-	session, err := v.c.Service.SignInWithIdentity(v.ctx, who.Subject, who.Email, v.c.provider.Newcomers)
-	return v.enter(session, err, j.Next)
+	session, err := req.c.Service.SignInWithIdentity(req.ctx, who.Subject, who.Email, req.c.provider.Newcomers)
+	return req.enter(session, err, j.Next)
 }
 
-func (v *visit) providerFailed(j journey, err error) error {
-	v.c.Log.Warn("a sign-in by OIDC failed", "error", err)
-	return v.askToSignIn(j.Next, model.Refuse(model.ErrUnauthorized, "the provider gave no answer that can be accepted; the server's log says why"))
+func (req *request) providerFailed(j journey, err error) error {
+	req.c.Log.Warn("a sign-in by OIDC failed", "error", err)
+	return req.askToSignIn(j.Next, model.Refuse(model.ErrUnauthorized, "the provider gave no answer that can be accepted; the server's log says why"))
 }
 
 type identity struct {

@@ -22,27 +22,27 @@ type overviewView struct {
 
 var ranges = map[string]protocol.OutcomeFilter{"24h": {By: "hour", Count: 24}, "14d": {By: "day", Count: 14}, "60d": {By: "day", Count: 60}}
 
-func (v *visit) overview() (err error) {
-	view := overviewView{Range: cmp.Or(v.word("range"), "24h")}
-	if view.Overview, err = v.ops.Overview(v.ctx); err != nil {
+func (req *request) overview() (err error) {
+	view := overviewView{Range: cmp.Or(req.word("range"), "24h")}
+	if view.Overview, err = req.ops.Overview(req.ctx); err != nil {
 		return err
 	}
-	if view.Problems, err = v.ops.Problems(); err != nil {
+	if view.Problems, err = req.ops.Problems(); err != nil {
 		return err
 	}
-	dags, err := v.ops.DAGs(v.ctx, protocol.DAGFilter{}, "", 1)
+	dags, err := req.ops.DAGs(req.ctx, protocol.DAGFilter{}, "", 1)
 	if err != nil {
 		return err
 	}
 	filter := ranges[view.Range]
-	filter.Zone = v.zone().String()
-	periods, err := v.ops.Outcomes(v.ctx, filter)
+	filter.Zone = req.zone().String()
+	periods, err := req.ops.Outcomes(req.ctx, filter)
 	if err != nil {
 		return err
 	}
 	view.HasDAGs, view.Outcomes = len(dags) > 0, outcomeChart(periods, filter.By == "day")
 	view.Next = view.Next[:min(len(view.Next), rowsShown)]
-	return v.show(page{Template: "overview", Title: "Overview", Section: "/", Live: true, Data: view})
+	return req.show(page{Template: "overview", Title: "Overview", Section: "/", Live: true, Data: view})
 }
 
 // concernList is a list of the overview.
@@ -88,18 +88,18 @@ func (o overviewView) Groups() (groups []groupHealth) {
 	return groups
 }
 
-func (v *visit) workers() error {
-	workers, err := v.ops.Workers(v.ctx)
+func (req *request) workers() error {
+	workers, err := req.ops.Workers(req.ctx)
 	if err != nil {
 		return err
 	}
-	return v.show(page{Template: "workers", Title: "Workers", Section: "/workers", Live: true, Data: workers})
+	return req.show(page{Template: "workers", Title: "Workers", Section: "/workers", Live: true, Data: workers})
 }
 
-func (v *visit) directWorker() error {
-	err := v.ops.DirectWorker(v.ctx, v.path("group"), v.path("name"), protocol.WorkerAction(v.word("do")))
-	if v.word("do") == string(protocol.DeclareDead) {
-		return v.done(err, "/workers", "Declared "+v.path("name")+" dead. Its steps are lost.")
+func (req *request) directWorker() error {
+	err := req.ops.DirectWorker(req.ctx, req.path("group"), req.path("name"), protocol.WorkerAction(req.word("do")))
+	if req.word("do") == string(protocol.DeclareDead) {
+		return req.done(err, "/workers", "Declared "+req.path("name")+" dead. Its steps are lost.")
 	}
-	return v.done(err, "/workers", "Told "+v.path("name")+" to "+v.word("do")+".")
+	return req.done(err, "/workers", "Told "+req.path("name")+" to "+req.word("do")+".")
 }

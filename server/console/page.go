@@ -33,16 +33,16 @@ type page struct {
 	Data   any // Each template has its own type.
 
 	Notice string
-	v      *visit
+	req    *request
 }
 
-func (v *visit) show(p page) error {
-	if p.v = v; !v.byScript() {
-		if p.Notice = v.cookie(noticeCookie); p.Notice != "" {
-			v.setCookie(noticeCookie, "", 0)
+func (req *request) show(p page) error {
+	if p.req = req; !req.byScript() {
+		if p.Notice = req.cookie(noticeCookie); p.Notice != "" {
+			req.setCookie(noticeCookie, "", 0)
 		}
 	}
-	templates, err := v.c.templates.in(v.clock())
+	templates, err := req.c.templates.in(req.clock())
 	if err != nil {
 		return err
 	}
@@ -50,15 +50,15 @@ func (v *visit) show(p page) error {
 	if err := templates.ExecuteTemplate(&html, p.Template, p); err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.Header().Set("Content-Security-Policy", policy)
-	v.w.WriteHeader(cmp.Or(p.Status, http.StatusOK))
-	_, _ = html.WriteTo(v.w) // The visitor may have left.
+	req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	req.w.Header().Set("Content-Security-Policy", policy)
+	req.w.WriteHeader(cmp.Or(p.Status, http.StatusOK))
+	_, _ = html.WriteTo(req.w) // The visitor may have left.
 	return nil
 }
 
 // Caller is zero for a visitor who has not signed in.
-func (p page) Caller() auth.Caller { return p.v.ops.Caller }
+func (p page) Caller() auth.Caller { return p.req.ops.Caller }
 
 // Can says whether to offer what needs a role. The operation decides whether it is done.
 func (p page) Can(role model.Role) bool { return p.Caller().Has(role) == nil }
@@ -67,32 +67,32 @@ func (p page) Can(role model.Role) bool { return p.Caller().Has(role) == nil }
 func (p page) CanAll(role model.Role) bool { return p.Caller().May(role, nil) == nil }
 
 // Theme is light, dark, or empty for that of the visitor's system.
-func (p page) Theme() string { return p.v.cookie(themeCookie) }
+func (p page) Theme() string { return p.req.cookie(themeCookie) }
 
 // Field is a value of the query, or of the form that was sent.
-func (p page) Field(name string) string { return p.v.text(name) }
+func (p page) Field(name string) string { return p.req.text(name) }
 
 // Here is the page's own URL.
-func (p page) Here() string { return p.v.r.URL.RequestURI() }
+func (p page) Here() string { return p.req.r.URL.RequestURI() }
 
 // With is the page's URL with some of its query replaced, by pairs of name and value. An empty value removes.
 func (p page) With(pairs ...any) string {
-	query := p.v.r.URL.Query()
+	query := p.req.r.URL.Query()
 	for i := 0; i+1 < len(pairs); i += 2 {
 		name, value := fmt.Sprint(pairs[i]), fmt.Sprint(pairs[i+1])
 		if query.Set(name, value); value == "" {
 			query.Del(name)
 		}
 	}
-	return strings.TrimSuffix(p.v.r.URL.EscapedPath()+"?"+query.Encode(), "?")
+	return strings.TrimSuffix(p.req.r.URL.EscapedPath()+"?"+query.Encode(), "?")
 }
 
 // Local makes a URL of this server relative, since the visitor may be signed in under another of its names.
-func (p page) Local(url string) string { return strings.TrimPrefix(url, p.v.c.Service.URL) }
+func (p page) Local(url string) string { return strings.TrimPrefix(url, p.req.c.Service.URL) }
 
 // Filtered reports whether the query narrows anything.
 func (p page) Filtered() bool {
-	for _, values := range p.v.r.URL.Query() {
+	for _, values := range p.req.r.URL.Query() {
 		if values[0] != "" {
 			return true
 		}
@@ -132,15 +132,15 @@ var assetFolder = sync.OnceValue(func() string {
 	return fmt.Sprintf("%.6x", sum.Sum(nil))
 })
 
-func (v *visit) asset() error {
-	folder, name, _ := strings.Cut(v.path("file"), "/")
+func (req *request) asset() error {
+	folder, name, _ := strings.Cut(req.path("file"), "/")
 	content, err := files.ReadFile("assets/" + name)
 	if err != nil {
-		return v.notFound()
+		return req.notFound()
 	}
 	if folder == assetFolder() { // In a cluster that is being upgraded, the page may have come from another version.
-		v.w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+		req.w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 	}
-	http.ServeContent(v.w, v.r, name, time.Time{}, bytes.NewReader(content))
+	http.ServeContent(req.w, req.r, name, time.Time{}, bytes.NewReader(content))
 	return nil
 }

@@ -33,35 +33,35 @@ type runView struct {
 	Part      *protocol.PartView
 }
 
-func (v *visit) run() (err error) {
-	id, view := v.path("id"), runView{view: v.word("view")}
-	filter := protocol.StepFilter{Focus: v.text("step"), State: model.State(v.word("state")), Page: v.number("page")}
-	if view.RunPage, err = v.ops.RunPage(v.ctx, id, filter); err != nil {
+func (req *request) run() (err error) {
+	id, view := req.path("id"), runView{view: req.word("view")}
+	filter := protocol.StepFilter{Focus: req.text("step"), State: model.State(req.word("state")), Page: req.number("page")}
+	if view.RunPage, err = req.ops.RunPage(req.ctx, id, filter); err != nil {
 		return err
 	}
-	live, err := v.ops.DAG(v.ctx, view.DAG)
+	live, err := req.ops.DAG(req.ctx, view.DAG)
 	if unlessNotFound(err) != nil {
 		return err
 	}
 	if !live.Deleted {
 		view.Newest, view.Editable = live.Version, !live.FromFolder
 	}
-	if view.Offspring, err = v.ops.Runs(v.ctx, protocol.RunFilter{Parent: id, Limit: childrenShown}); err != nil {
+	if view.Offspring, err = req.ops.Runs(req.ctx, protocol.RunFilter{Parent: id, Limit: childrenShown}); err != nil {
 		return err
 	}
 	if view.Focus != nil && view.Focus.Fanned {
-		if err := view.readParts(v); err != nil {
+		if err := view.readParts(req); err != nil {
 			return err
 		}
 	}
-	if view.Log, err = v.readLog(id, view.logFilter(v.number("attempt"))); err != nil {
+	if view.Log, err = req.readLog(id, view.logFilter(req.number("attempt"))); err != nil {
 		return err
 	}
-	view.Graph, view.Timeline = runGraph(view, v.clock()), timeline(view.RunView, v.c.Service.Store.Now())
-	return v.show(page{Template: "run", Title: id, Section: "/runs", Live: true, Data: view})
+	view.Graph, view.Timeline = runGraph(view, req.clock()), timeline(view.RunView, req.c.Service.Store.Now())
+	return req.show(page{Template: "run", Title: id, Section: "/runs", Live: true, Data: view})
 }
 
-func (v *visit) clock() clock { return clock{v.zone(), v.c.Service.Store.Now} }
+func (req *request) clock() clock { return clock{req.zone(), req.c.Service.Store.Now} }
 
 func unlessNotFound(err error) error {
 	if errors.Is(err, model.ErrNotFound) {
@@ -70,9 +70,9 @@ func unlessNotFound(err error) error {
 	return err
 }
 
-func (r *runView) readParts(v *visit) (err error) {
-	if pick, wanted := partToPick(v.word("part"), r.Focus.PartStates); wanted {
-		picked, err := v.ops.Parts(v.ctx, r.ID, r.Focus.Name, pick)
+func (r *runView) readParts(req *request) (err error) {
+	if pick, wanted := partToPick(req.word("part"), r.Focus.PartStates); wanted {
+		picked, err := req.ops.Parts(req.ctx, r.ID, r.Focus.Name, pick)
 		if err != nil {
 			return err
 		}
@@ -80,11 +80,11 @@ func (r *runView) readParts(v *visit) (err error) {
 			r.Part = &picked[0]
 		}
 	}
-	filter := protocol.PartFilter{State: model.State(v.word("parts")), From: v.number("from"), Limit: pageSize + 1}
-	if r.Part != nil && filter.State == "" && !v.r.Form.Has("from") {
+	filter := protocol.PartFilter{State: model.State(req.word("parts")), From: req.number("from"), Limit: pageSize + 1}
+	if r.Part != nil && filter.State == "" && !req.r.Form.Has("from") {
 		filter.From = r.Part.Index / pageSize * pageSize
 	}
-	if r.Parts, err = v.ops.Parts(v.ctx, r.ID, r.Focus.Name, filter); len(r.Parts) > pageSize {
+	if r.Parts, err = req.ops.Parts(req.ctx, r.ID, r.Focus.Name, filter); len(r.Parts) > pageSize {
 		r.Parts, r.PartsFrom = r.Parts[:pageSize], r.Parts[pageSize].Index
 	}
 	return err
@@ -136,30 +136,30 @@ func (r runView) Retryable() bool {
 	return r.State.Ended() && r.State != model.Succeeded && r.State != model.Missed
 }
 
-func (v *visit) steerRun() (err error) {
-	id, step, notice := v.path("id"), v.text("step"), ""
-	switch v.path("action") {
+func (req *request) steerRun() (err error) {
+	id, step, notice := req.path("id"), req.text("step"), ""
+	switch req.path("action") {
 	case "cancel":
-		_, err = v.ops.Cancel(v.ctx, id)
+		_, err = req.ops.Cancel(req.ctx, id)
 		notice = "Cancelling the run."
 	case "hold":
-		_, err = v.ops.Hold(v.ctx, id)
+		_, err = req.ops.Hold(req.ctx, id)
 		notice = "The run is held: steps under way finish, and no other starts."
 	case "release":
-		_, err = v.ops.Release(v.ctx, id)
+		_, err = req.ops.Release(req.ctx, id)
 		notice = "Released the run."
 	case "retry":
-		request := protocol.RetryRequest{From: step, Latest: v.checked("latest"), NewKeys: v.checked("new_keys")}
-		_, err = v.ops.Retry(v.ctx, id, request)
-		notice = "Retrying the run: " + request.KeysNote() + "."
+		retry := protocol.RetryRequest{From: step, Latest: req.checked("latest"), NewKeys: req.checked("new_keys")}
+		_, err = req.ops.Retry(req.ctx, id, retry)
+		notice = "Retrying the run: " + retry.KeysNote() + "."
 	case "approve":
-		_, err = v.ops.Approve(v.ctx, id, step, protocol.Answer{Reject: v.checked("reject"), Comment: v.word("comment")})
+		_, err = req.ops.Approve(req.ctx, id, step, protocol.Answer{Reject: req.checked("reject"), Comment: req.word("comment")})
 		notice = "Your answer is recorded."
 	case "done":
-		_, err = v.ops.MarkDone(v.ctx, id, step, v.word("reason"))
+		_, err = req.ops.MarkDone(req.ctx, id, step, req.word("reason"))
 		notice = "Marked " + step + " done."
 	default:
-		err = v.notFound()
+		err = req.notFound()
 	}
-	return v.done(err, v.next(pathOf("runs", id)), notice)
+	return req.done(err, req.next(pathOf("runs", id)), notice)
 }

@@ -14,20 +14,20 @@ const sessionCookie = "rota_session"
 
 // signedIn lets through a browser with a session, or a program with a token.
 func signedIn(handle handler) handler {
-	return func(v *visit) (err error) {
+	return func(req *request) (err error) {
 		// The token goes second, since a proxy in front may send a bearer of its own.
-		if token := api.BearerToken(v.r); token != "" && v.cookie(sessionCookie) == "" {
-			v.ops, err = v.c.Service.WithToken(v.ctx, token)
+		if token := api.BearerToken(req.r); token != "" && req.cookie(sessionCookie) == "" {
+			req.ops, err = req.c.Service.WithToken(req.ctx, token)
 		} else {
-			v.ops, err = v.c.Service.WithSession(v.ctx, v.cookie(sessionCookie))
+			req.ops, err = req.c.Service.WithSession(req.ctx, req.cookie(sessionCookie))
 		}
 		if err == nil {
-			err = v.ops.Caller.Has(model.RoleViewer)
+			err = req.ops.Caller.Has(model.RoleViewer)
 		}
 		if err != nil {
 			return err
 		}
-		return handle(v)
+		return handle(req)
 	}
 }
 
@@ -37,64 +37,64 @@ type signInView struct {
 	Provider string
 }
 
-func (v *visit) signInPage() error {
-	if _, err := v.c.Service.WithSession(v.ctx, v.cookie(sessionCookie)); err == nil {
-		return v.done(nil, v.next("/"), "")
+func (req *request) signInPage() error {
+	if _, err := req.c.Service.WithSession(req.ctx, req.cookie(sessionCookie)); err == nil {
+		return req.done(nil, req.next("/"), "")
 	}
-	return v.askToSignIn(v.next("/"), nil)
+	return req.askToSignIn(req.next("/"), nil)
 }
 
-func (v *visit) askToSignIn(next string, refusal error) error {
+func (req *request) askToSignIn(next string, refusal error) error {
 	view, status := signInView{Next: next}, http.StatusOK
 	if refusal != nil {
 		view.Refusal, status = refusal.Error(), model.StatusOf(refusal)
 	}
-	if v.c.provider != nil { // The provider returns to the public URL, so the cookie must be set there.
-		view.Provider = v.c.Service.URL + "/signin/oidc?" + url.Values{"next": {next}}.Encode()
+	if req.c.provider != nil { // The provider returns to the public URL, so the cookie must be set there.
+		view.Provider = req.c.Service.URL + "/signin/oidc?" + url.Values{"next": {next}}.Encode()
 	}
-	return v.show(page{Template: "signin", Title: "Sign in", Status: status, Data: view})
+	return req.show(page{Template: "signin", Title: "Sign in", Status: status, Data: view})
 }
 
 // enter ends any way of signing in.
-func (v *visit) enter(session string, err error, next string) error {
+func (req *request) enter(session string, err error, next string) error {
 	if model.Refused(err) {
-		return v.askToSignIn(next, err)
+		return req.askToSignIn(next, err)
 	}
 	if err == nil {
-		v.setCookie(sessionCookie, session, ops.SessionLife)
+		req.setCookie(sessionCookie, session, ops.SessionLife)
 	}
-	return v.done(err, next, "")
+	return req.done(err, next, "")
 }
 
-func (v *visit) signInWithPassword() error {
-	address, _, _ := net.SplitHostPort(v.r.RemoteAddr)
-	session, err := v.c.Service.SignInWithPassword(v.ctx, v.word("name"), v.text("password"), address)
-	return v.enter(session, err, v.next("/"))
+func (req *request) signInWithPassword() error {
+	address, _, _ := net.SplitHostPort(req.r.RemoteAddr)
+	session, err := req.c.Service.SignInWithPassword(req.ctx, req.word("name"), req.text("password"), address)
+	return req.enter(session, err, req.next("/"))
 }
 
-func (v *visit) signInWithLink() error {
-	if v.r.Method == http.MethodHead { // Whatever checks links must not use this one up.
+func (req *request) signInWithLink() error {
+	if req.r.Method == http.MethodHead { // Whatever checks links must not use this one up.
 		return nil
 	}
-	session, err := v.c.Service.SignInWithLink(v.ctx, v.word("code"))
-	return v.enter(session, err, v.next("/"))
+	session, err := req.c.Service.SignInWithLink(req.ctx, req.word("code"))
+	return req.enter(session, err, req.next("/"))
 }
 
-func (v *visit) signOut() error {
-	if session := v.cookie(sessionCookie); session != "" {
-		if err := v.c.Service.SignOut(v.ctx, session); err != nil {
+func (req *request) signOut() error {
+	if session := req.cookie(sessionCookie); session != "" {
+		if err := req.c.Service.SignOut(req.ctx, session); err != nil {
 			return err
 		}
 	}
-	v.setCookie(sessionCookie, "", 0)
-	return v.done(nil, "/signin", "You have signed out.")
+	req.setCookie(sessionCookie, "", 0)
+	return req.done(nil, "/signin", "You have signed out.")
 }
 
 // temporalUI shows every workflow, so it is only for those who may see everything.
-func (v *visit) temporalUI() error {
-	if err := v.ops.Caller.May(model.RoleViewer, nil); err != nil {
+func (req *request) temporalUI() error {
+	if err := req.ops.Caller.May(model.RoleViewer, nil); err != nil {
 		return err
 	}
-	v.c.TemporalUI.ServeHTTP(v.w, v.r)
+	req.c.TemporalUI.ServeHTTP(req.w, req.r)
 	return nil
 }

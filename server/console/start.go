@@ -47,18 +47,18 @@ type backfillPlan struct {
 	Slots       []protocol.BackfillSlot
 }
 
-func (v *visit) startView(tab string) (view startView, err error) {
-	if err := v.ops.Caller.Has(model.RoleOperator); err != nil {
+func (req *request) startView(tab string) (view startView, err error) {
+	if err := req.ops.Caller.Has(model.RoleOperator); err != nil {
 		return view, err
 	}
-	if view.DAG, err = v.dagFrame(tab); err != nil {
+	if view.DAG, err = req.dagFrame(tab); err != nil {
 		return view, err
 	}
-	shape, err := v.ops.Shape(v.ctx, view.DAG.Name)
+	shape, err := req.ops.Shape(req.ctx, view.DAG.Name)
 	for _, param := range shape.Params {
 		field := paramField{ParamShape: param}
-		if v.r.Form.Has(paramPrefix + param.Name) {
-			field.Value = v.text(paramPrefix + param.Name)
+		if req.r.Form.Has(paramPrefix + param.Name) {
+			field.Value = req.text(paramPrefix + param.Name)
 		} else if param.Default != nil {
 			field.Value = *param.Default
 		}
@@ -78,16 +78,16 @@ func (s startView) given() model.Params {
 	return params
 }
 
-func (v *visit) triggerForm() error {
-	view, err := v.startView("trigger")
+func (req *request) triggerForm() error {
+	view, err := req.startView("trigger")
 	if err != nil {
 		return err
 	}
-	return v.show(page{Template: "trigger", Title: view.DAG.Name + " · Run", Section: "/dags", Data: view})
+	return req.show(page{Template: "trigger", Title: view.DAG.Name + " · Run", Section: "/dags", Data: view})
 }
 
-func (v *visit) trigger() error {
-	view, err := v.startView("trigger")
+func (req *request) trigger() error {
+	view, err := req.startView("trigger")
 	if err != nil {
 		return err
 	}
@@ -97,40 +97,40 @@ func (v *visit) trigger() error {
 			params[field.Name] = field.Value
 		}
 	}
-	run, err := v.ops.Trigger(v.ctx, view.DAG.Name, protocol.TriggerRequest{Params: params, Date: v.word("date")})
-	return v.done(err, pathOf("runs", run.ID), "")
+	run, err := req.ops.Trigger(req.ctx, view.DAG.Name, protocol.TriggerRequest{Params: params, Date: req.word("date")})
+	return req.done(err, pathOf("runs", run.ID), "")
 }
 
-func (v *visit) backfillForm() error {
-	view, err := v.startView("backfill")
+func (req *request) backfillForm() error {
+	view, err := req.startView("backfill")
 	if err != nil {
 		return err
 	}
-	return v.showBackfill(view)
+	return req.showBackfill(view)
 }
 
-func (v *visit) showBackfill(view startView) error {
-	return v.show(page{Template: "backfill", Title: view.DAG.Name + " · Backfill", Section: "/dags", Data: view})
+func (req *request) showBackfill(view startView) error {
+	return req.show(page{Template: "backfill", Title: view.DAG.Name + " · Backfill", Section: "/dags", Data: view})
 }
 
-func (v *visit) backfill() error {
-	view, err := v.startView("backfill")
+func (req *request) backfill() error {
+	view, err := req.startView("backfill")
 	if err != nil {
 		return err
 	}
-	started, err := v.ops.Backfill(v.ctx, view.DAG.Name, protocol.BackfillRequest{
-		From: v.word("from"), To: v.word("to"), Params: view.given(),
-		Parallel: v.number("parallel"), InOrder: v.checked("in_order"), Rerun: v.checked("rerun"),
-	}, v.word("do") != "start")
+	started, err := req.ops.Backfill(req.ctx, view.DAG.Name, protocol.BackfillRequest{
+		From: req.word("from"), To: req.word("to"), Params: view.given(),
+		Parallel: req.number("parallel"), InOrder: req.checked("in_order"), Rerun: req.checked("rerun"),
+	}, req.word("do") != "start")
 	if err != nil || started.ID != "" {
-		return v.done(err, backfillPath(started.ID), "Queued "+plural(started.Runs(), "run")+".")
+		return req.done(err, backfillPath(started.ID), "Queued "+plural(started.Runs(), "run")+".")
 	}
 	view.Plan = &backfillPlan{started.Runs(), len(started.Slots), started.Slots[:min(len(started.Slots), slotsShown)]}
-	return v.showBackfill(view)
+	return req.showBackfill(view)
 }
 
 func backfillPath(id string) string { return "/runs?" + url.Values{"backfill": {id}}.Encode() }
 
-func (v *visit) cancelBackfill() error {
-	return v.done(v.ops.CancelBackfill(v.ctx, v.path("id")), backfillPath(v.path("id")), "Cancelled the backfill.")
+func (req *request) cancelBackfill() error {
+	return req.done(req.ops.CancelBackfill(req.ctx, req.path("id")), backfillPath(req.path("id")), "Cancelled the backfill.")
 }

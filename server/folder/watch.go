@@ -22,7 +22,7 @@ const (
 
 // Watch calls Sync whenever the folder changes, until ctx ends.
 func (f *Folder) Watch(ctx context.Context) {
-	changed := loop.NewBell()
+	changed := loop.NewWaker()
 	var touched lastTouch
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
@@ -31,7 +31,7 @@ func (f *Folder) Watch(ctx context.Context) {
 		defer func() { _ = watcher.Close() }()
 		go relay(watcher, &touched, changed)
 	}
-	loop.Loop{Doing: "read the folder " + f.path, Every: f.lookEvery(), Bell: changed, Log: f.log}.Run(ctx, func(ctx context.Context) error {
+	loop.Loop{Doing: "read the folder " + f.path, Every: f.lookEvery(), Waker: changed, Log: f.log}.Run(ctx, func(ctx context.Context) error {
 		touched.awaitQuiet(ctx)
 		err := f.Sync(ctx)
 		for _, folder := range f.folders {
@@ -48,7 +48,7 @@ func (f *Folder) lookEvery() time.Duration {
 }
 
 // relay passes over the files that steps write beside their DAGs.
-func relay(watcher *fsnotify.Watcher, touched *lastTouch, changed loop.Bell) {
+func relay(watcher *fsnotify.Watcher, touched *lastTouch, changed loop.Waker) {
 	for {
 		select {
 		case event, open := <-watcher.Events:
@@ -62,7 +62,7 @@ func relay(watcher *fsnotify.Watcher, touched *lastTouch, changed loop.Bell) {
 		case <-watcher.Errors: // Events were dropped.
 		}
 		touched.set()
-		changed.Ring()
+		changed.Wake()
 	}
 }
 

@@ -62,7 +62,7 @@ func (o Ops) DirectWorker(ctx context.Context, group, name string, action protoc
 	})
 }
 
-// Pulse, Begin and Report are the ledger's, for a worker's token.
+// Pulse, Begin, Key and Report are a worker's calls, and need a worker's token.
 func (o Ops) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error) {
 	if err := cmp.Or(o.mayWork(pulse.Group), checkProtocol(pulse.Protocol)); err != nil {
 		return model.Orders{}, err

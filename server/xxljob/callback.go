@@ -44,18 +44,18 @@ func readResults(body []byte) ([]result, error) {
 
 // callBack stores results before it acknowledges them. It passes over those that it has no use for,
 // since refusing one would bring the whole batch back.
-func (a *Admin) callBack(ctx context.Context, v visit) error {
-	results, err := readResults(v.body)
+func (a *Admin) callBack(ctx context.Context, req request) error {
+	results, err := readResults(req.body)
 	if err != nil {
 		return err
 	}
 	for _, result := range results {
-		d, err := a.runs.Store.Read(ctx).OpenDispatch(result.LogID)
+		d, err := a.runs.Store.Read(ctx).OpenSubmission(result.LogID)
 		if err != nil && !errors.Is(err, model.ErrNotFound) {
 			return err
 		}
 		answer := result.envelope()
-		if err != nil || answer.Code == 0 || !slices.ContainsFunc(v.groups, func(g group) bool { return g.name == d.Group }) {
+		if err != nil || answer.Code == 0 || !slices.ContainsFunc(req.groups, func(g group) bool { return g.name == d.Group }) {
 			continue
 		}
 		if answer.Code == codeRefused {
@@ -64,25 +64,25 @@ func (a *Admin) callBack(ctx context.Context, v visit) error {
 		var dialect model.Dialect
 		if d.Dialect == model.Dialect35 {
 			dialect = model.Dialect35
-		} else if v.fromGo() && result.Code != 0 && result.Nested != nil {
+		} else if req.fromGo() && result.Code != 0 && result.Nested != nil {
 			dialect = model.DialectGo
 		}
-		if err := a.answer(ctx, d, v.header.Get(tokenHeader), answer, &dialect); err != nil {
+		if err := a.answer(ctx, d, req.header.Get(tokenHeader), answer, &dialect); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// answer stores the first result of a dispatch, and what that has shown of its executor's dialect, if anything.
-func (a *Admin) answer(ctx context.Context, d model.Dispatch, token string, answer envelope, dialect *model.Dialect) error {
+// answer stores the first result of a submission, and what that has shown of its executor's dialect, if anything.
+func (a *Admin) answer(ctx context.Context, d model.Submission, token string, answer envelope, dialect *model.Dialect) error {
 	message, err := a.messageOf(a.runs.Store.Read(ctx), d, token, answer.Message)
 	if err != nil {
 		return err
 	}
 	defer a.nudge(d.Attempt)
 	return a.runs.Store.Update(ctx, func(tx *store.Tx) error {
-		d, err := tx.OpenDispatch(d.LogID)
+		d, err := tx.OpenSubmission(d.LogID)
 		if errors.Is(err, model.ErrNotFound) || d.Code != 0 {
 			return nil
 		}
@@ -95,13 +95,13 @@ func (a *Admin) answer(ctx context.Context, d model.Dispatch, token string, answ
 		}
 		d.Code, d.Message, d.AnsweredAt = answer.Code, message.ShownText(), model.At(tx.Now)
 		d.SealedMessage = a.runs.Vault.SealValue(message)
-		return tx.SaveDispatch(d)
+		return tx.SaveSubmission(d)
 	})
 }
 
 // messageOf seals the message of a result if it holds one of the step's secrets, or the group's token.
-func (a *Admin) messageOf(r *store.Reader, d model.Dispatch, token, text string) (model.Value, error) {
-	hidden, err := a.runs.DispatchSecrets(d)
+func (a *Admin) messageOf(r *store.Reader, d model.Submission, token, text string) (model.Value, error) {
+	hidden, err := a.runs.SubmissionSecrets(d)
 	if err != nil {
 		return model.Value{}, err
 	}

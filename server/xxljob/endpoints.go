@@ -19,8 +19,8 @@ import (
 // maxRequest is generous, since an executor sends a refused batch of callbacks again for ever.
 const maxRequest = 64 << 20
 
-// A visit is a request from an executor that has the token of some groups.
-type visit struct {
+// A request comes from an executor that has the token of some groups.
+type request struct {
 	header http.Header
 	groups []group
 	body   []byte
@@ -29,7 +29,7 @@ type visit struct {
 // Mount adds the endpoints, under both of the paths that XXL-JOB's admin has had.
 func (a *Admin) Mount(mux *http.ServeMux) {
 	for _, base := range []string{"/api", "/xxl-job-admin/api"} {
-		for name, handle := range map[string]func(context.Context, visit) error{
+		for name, handle := range map[string]func(context.Context, request) error{
 			"registry": a.register, "registryRemove": a.deregister, "callback": a.callBack,
 		} {
 			mux.HandleFunc("POST "+path.Join(base, name), a.endpoint(handle))
@@ -38,22 +38,22 @@ func (a *Admin) Mount(mux *http.ServeMux) {
 }
 
 // endpoint answers as XXL-JOB does, with HTTP 200 and the outcome in the body.
-func (a *Admin) endpoint(handle func(context.Context, visit) error) http.HandlerFunc {
+func (a *Admin) endpoint(handle func(context.Context, request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		v := visit{header: r.Header}
-		on, err := a.authenticate(r.Context(), &v)
+		req := request{header: r.Header}
+		on, err := a.authenticate(r.Context(), &req)
 		if err == nil && !on {
 			http.NotFound(w, r)
 			return
 		}
 		if err == nil {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute))
-			if v.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest)); err != nil {
+			if req.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest)); err != nil {
 				err = model.Refuse(model.ErrInvalid, "the request cannot be read: %v", err)
 			}
 		}
 		if err == nil {
-			err = handle(r.Context(), v)
+			err = handle(r.Context(), req)
 		}
 		reply := envelope{Code: codeOK}
 		if model.Refused(err) {
@@ -67,14 +67,14 @@ func (a *Admin) endpoint(handle func(context.Context, visit) error) http.Handler
 	}
 }
 
-// authenticate finds the groups whose token the visitor has, and reports whether any group has a token.
-func (a *Admin) authenticate(ctx context.Context, v *visit) (on bool, err error) {
+// authenticate finds the groups whose token the executor has, and reports whether any group has a token.
+func (a *Admin) authenticate(ctx context.Context, req *request) (on bool, err error) {
 	r := a.runs.Store.Read(ctx)
 	groups, err := a.groups(r)
 	if err != nil {
 		return false, err
 	}
-	given := sha256.Sum256([]byte(v.header.Get(tokenHeader)))
+	given := sha256.Sum256([]byte(req.header.Get(tokenHeader)))
 	for _, g := range groups {
 		token, err := a.token(r, g)
 		if model.Refused(err) {
@@ -84,49 +84,51 @@ func (a *Admin) authenticate(ctx context.Context, v *visit) (on bool, err error)
 		}
 		on = true
 		if wanted := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 {
-			v.groups = append(v.groups, g)
+			req.groups = append(req.groups, g)
 		}
 	}
-	if on && len(v.groups) == 0 {
+	if on && len(req.groups) == 0 {
 		err = model.Refuse(model.ErrUnauthorized, "the access token is wrong")
 	}
 	return on, err
 }
 
-func (v visit) fromGo() bool { return strings.HasPrefix(v.header.Get("User-Agent"), "Go-http-client/") }
+func (req request) fromGo() bool {
+	return strings.HasPrefix(req.header.Get("User-Agent"), "Go-http-client/")
+}
 
-func (a *Admin) register(ctx context.Context, v visit) error {
-	return a.changeRegistry(ctx, v, func(w *model.Worker, known bool, now time.Time) {
+func (a *Admin) register(ctx context.Context, req request) error {
+	return a.changeRegistry(ctx, req, func(w *model.Worker, known bool, now time.Time) {
 		switch {
-		case v.header.Get(appHeader) != "":
+		case req.header.Get(appHeader) != "":
 			w.Dialect = model.Dialect35
 		case w.Dialect == model.Dialect35:
 			w.Dialect = ""
 		// These are the marks of the Go executor. Its first callback settles the matter.
-		case !known && v.fromGo() && v.header.Get("Content-Type") == "application/json;charset=UTF-8" && !strings.HasSuffix(w.Address, "/"):
+		case !known && req.fromGo() && req.header.Get("Content-Type") == "application/json;charset=UTF-8" && !strings.HasSuffix(w.Address, "/"):
 			w.Dialect = model.DialectGo
 		}
-		w.Instance, w.Stopped, w.SeenAt = a.proof(v.header.Get(tokenHeader)), false, model.At(now)
+		w.Instance, w.Stopped, w.SeenAt = a.proof(req.header.Get(tokenHeader)), false, model.At(now)
 	})
 }
 
-func (a *Admin) deregister(ctx context.Context, v visit) error {
-	return a.changeRegistry(ctx, v, func(w *model.Worker, _ bool, _ time.Time) { w.Stopped = true })
+func (a *Admin) deregister(ctx context.Context, req request) error {
+	return a.changeRegistry(ctx, req, func(w *model.Worker, _ bool, _ time.Time) { w.Stopped = true })
 }
 
-func (a *Admin) changeRegistry(ctx context.Context, v visit, change func(w *model.Worker, known bool, now time.Time)) error {
+func (a *Admin) changeRegistry(ctx context.Context, req request, change func(w *model.Worker, known bool, now time.Time)) error {
 	var entry struct {
 		Sort    string `json:"registryGroup"`
 		App     string `json:"registryKey"`
 		Address string `json:"registryValue"`
 	}
-	if json.Unmarshal(v.body, &entry) != nil || entry.Sort != "EXECUTOR" || !dag.ValidExecutorAddress(entry.Address) {
+	if json.Unmarshal(req.body, &entry) != nil || entry.Sort != "EXECUTOR" || !dag.ValidExecutorAddress(entry.Address) {
 		return model.Refuse(model.ErrInvalid, "a registration needs registryGroup EXECUTOR, registryKey, and a URL such as http://10.0.0.5:9999/ as registryValue")
 	}
-	defer a.wake.Ring()
+	defer a.wake.Wake()
 	return a.runs.Store.Update(ctx, func(tx *store.Tx) error {
 		outcome := model.Refuse(model.ErrUnauthorized, "no group has both that app name and that access token")
-		for _, g := range v.groups {
+		for _, g := range req.groups {
 			if g.App != entry.App {
 				continue
 			}

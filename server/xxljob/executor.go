@@ -97,7 +97,7 @@ func (e executor) ask(ctx context.Context, path string, request any) error {
 	return err
 }
 
-func (e executor) log(ctx context.Context, d model.Dispatch, from int) (page logPage, err error) {
+func (e executor) log(ctx context.Context, d model.Submission, from int) (page logPage, err error) {
 	timeKey := "logDateTim"
 	if e.dialect == model.Dialect35 {
 		timeKey = "logDateTime"

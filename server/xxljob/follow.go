@@ -24,7 +24,7 @@ const (
 	goPatience = time.Hour
 )
 
-// A follower sees one dispatch to its end. Its times count from when it began, so that an outage
+// A follower sees one submission to its end. Its times count from when it began, so that an outage
 // of Rota is not held against the executor.
 type follower struct {
 	*Admin
@@ -37,9 +37,9 @@ type follower struct {
 	gone        bool      // The last time, it could not be reached.
 }
 
-// A sight is a dispatch and what bears on it, at one time.
-type sight struct {
-	model.Dispatch
+// A snapshot is a submission and what bears on it, at one time.
+type snapshot struct {
+	model.Submission
 	now       time.Time
 	executor  executor
 	callable  bool
@@ -47,28 +47,28 @@ type sight struct {
 	abandoned bool // Its attempt has been ended by other means.
 }
 
-func (a *Admin) follow(d model.Dispatch, bell loop.Bell, remark string) {
+func (a *Admin) follow(d model.Submission, waker loop.Waker, remark string) {
 	defer a.leave(d.Attempt)
 	ctx, done := context.WithCancel(a.life)
 	defer done()
 	now := a.runs.Store.Now()
 	f := &follower{Admin: a, copier: copier{remark: remark, due: now.Add(lookEvery / 2)}, listening: now, heard: now, asked: now}
-	loop.Loop{Doing: fmt.Sprint("follow logId ", d.LogID), Every: lookEvery, Bell: bell, Log: a.runs.Log}.Run(ctx, func(ctx context.Context) error {
+	loop.Loop{Doing: fmt.Sprint("follow logId ", d.LogID), Every: lookEvery, Waker: waker, Log: a.runs.Log}.Run(ctx, func(ctx context.Context) error {
 		r := a.runs.Store.Read(ctx)
-		d, err := r.OpenDispatch(d.LogID)
+		d, err := r.OpenSubmission(d.LogID)
 		if errors.Is(err, model.ErrNotFound) || err == nil && d.Holder != a.holder {
 			done()
 		} else if err == nil {
 			err = f.look(ctx, r, d)
 		}
-		if model.Refused(err) { // The dispatch has changed meanwhile.
+		if model.Refused(err) { // The submission has changed meanwhile.
 			return nil
 		}
 		return err
 	})
 }
 
-func (f *follower) look(ctx context.Context, r *store.Reader, d model.Dispatch) error {
+func (f *follower) look(ctx context.Context, r *store.Reader, d model.Submission) error {
 	s, err := f.see(r, d)
 	if err != nil {
 		return err
@@ -96,8 +96,8 @@ func (f *follower) look(ctx context.Context, r *store.Reader, d model.Dispatch) 
 	return f.copyLog(ctx, f.runs, s, runs.News{})
 }
 
-func (f *follower) see(r *store.Reader, d model.Dispatch) (s sight, err error) {
-	s = sight{Dispatch: d, now: r.Now}
+func (f *follower) see(r *store.Reader, d model.Submission) (s snapshot, err error) {
+	s = snapshot{Submission: d, now: r.Now}
 	if s.executor, err = f.executorOf(r, d); err != nil && !model.Refused(err) {
 		return s, err
 	}
@@ -127,7 +127,7 @@ func (f *follower) see(r *store.Reader, d model.Dispatch) (s sight, err error) {
 
 // ask finds out whether the executor still has the run, and says why if the run is to be given up.
 // A restart shows in no other way, since an executor comes back under the same address.
-func (f *follower) ask(ctx context.Context, s sight) (lost string) {
+func (f *follower) ask(ctx context.Context, s snapshot) (lost string) {
 	f.asked = s.now
 	err := errUnsent
 	if s.callable {
@@ -157,10 +157,10 @@ func (f *follower) ask(ctx context.Context, s sight) (lost string) {
 
 // stop stores why before it tells the executor, since some report a killed run as a success.
 // The attempt keeps its place until the callback shows that it has ended, or it is too late for one.
-func (f *follower) stop(ctx context.Context, s sight, why model.State) (err error) {
+func (f *follower) stop(ctx context.Context, s snapshot, why model.State) (err error) {
 	first := f.killed.IsZero()
 	if first {
-		if s.Dispatch, err = f.runs.Tell(ctx, s.Dispatch, runs.News{Stop: why}); err != nil {
+		if s.Submission, err = f.runs.Tell(ctx, s.Submission, runs.News{Stop: why}); err != nil {
 			return err
 		}
 		f.killed = s.now
@@ -176,13 +176,13 @@ func (f *follower) stop(ctx context.Context, s sight, why model.State) (err erro
 	if s.now.Sub(f.killed) < patience {
 		return nil
 	}
-	outcome := outcomeOf(s.Dispatch)
+	outcome := outcomeOf(s.Submission)
 	f.remark = "rota: the executor was told to stop it, and has not said that it has\n"
 	return f.finish(ctx, s, outcome)
 }
 
-func (f *follower) finish(ctx context.Context, s sight, outcome model.Outcome) error {
-	news := runs.News{Outcome: &outcome, Rest: restOf(s.Dispatch)}
+func (f *follower) finish(ctx context.Context, s snapshot, outcome model.Outcome) error {
+	news := runs.News{Outcome: &outcome, Rest: restOf(s.Submission)}
 	if outcome.State == model.Succeeded {
 		message, err := f.runs.Vault.OpenValue(model.JSON(s.Message), s.SealedMessage)
 		if err != nil {

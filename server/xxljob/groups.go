@@ -61,8 +61,8 @@ func (a *Admin) proof(token string) string {
 	return hex.EncodeToString(a.runs.Vault.Derive("executor token " + token))
 }
 
-// executorOf is the only way from a dispatch to a token, which it gives only for an address that the group still has.
-func (a *Admin) executorOf(r *store.Reader, d model.Dispatch) (executor, error) {
+// executorOf is the only way from a submission to a token, which it gives only for an address that the group still has.
+func (a *Admin) executorOf(r *store.Reader, d model.Submission) (executor, error) {
 	g, err := a.group(r, d.Group)
 	if err != nil {
 		return executor{}, err

@@ -69,9 +69,9 @@ type copier struct {
 }
 
 // copyLog stores the new lines together with other news. The place in the log moves in the same transaction.
-func (c *copier) copyLog(ctx context.Context, l *runs.Service, s sight, news runs.News) error {
+func (c *copier) copyLog(ctx context.Context, l *runs.Service, s snapshot, news runs.News) error {
 	if c.stream == nil {
-		secrets, err := l.DispatchSecrets(s.Dispatch)
+		secrets, err := l.SubmissionSecrets(s.Submission)
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (c *copier) copyLog(ctx context.Context, l *runs.Service, s sight, news run
 	}
 	encoded, _ := json.Marshal(next) // It holds only numbers.
 	news.LogPlace = string(encoded)
-	_, err := l.Tell(ctx, s.Dispatch, news)
+	_, err := l.Tell(ctx, s.Submission, news)
 	if err == nil {
 		*c.stream, c.remark = stream, ""
 	}
@@ -104,11 +104,11 @@ func (c *copier) copyLog(ctx context.Context, l *runs.Service, s sight, news run
 }
 
 // fetch gives an empty page if it fails: a log that cannot be read must not hold up a result.
-func (c *copier) fetch(ctx context.Context, s sight, from int, last bool) logPage {
+func (c *copier) fetch(ctx context.Context, s snapshot, from int, last bool) logPage {
 	if !s.callable || c.tooLarge {
 		return logPage{}
 	}
-	page, err := s.executor.log(ctx, s.Dispatch, from)
+	page, err := s.executor.log(ctx, s.Submission, from)
 	if err == nil {
 		return page
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/rota/rota/internal/model"
 )
 
-// outcomeOf judges a dispatch that has a result, or has been told to stop.
-func outcomeOf(d model.Dispatch) model.Outcome {
+// outcomeOf gives the outcome of a submission that has a result, or has been told to stop.
+func outcomeOf(d model.Submission) model.Outcome {
 	late := !d.Deadline.IsZero() && !d.AnsweredAt.Before(d.Deadline.Time)
 	// Only Java executors have a code for a timeout. A failure much later than it is a callback that was held up.
 	expired := late && (d.Dialect == model.DialectGo || d.Code != codeOK && d.AnsweredAt.Sub(d.Deadline.Time) < askEvery)
@@ -28,8 +28,8 @@ func outcomeOf(d model.Dispatch) model.Outcome {
 	return model.Outcome{State: model.Succeeded}
 }
 
-// restOf says how long a dispatch's jobId stays unused after it ends.
-func restOf(d model.Dispatch) time.Duration {
+// restOf says how long a submission's jobId stays unused after it ends.
+func restOf(d model.Submission) time.Duration {
 	switch {
 	case d.Code == 0: // It may be running yet.
 		return 24 * time.Hour

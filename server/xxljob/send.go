@@ -34,15 +34,15 @@ func (a *Admin) execute(ctx context.Context, args converter.EncodedValues) error
 	return temporal.ErrorOf(model.Result{Reason: "it was not sent to its executor"}) // The error could quote the user's text.
 }
 
-// send is the only place that triggers a run. It does so only for a dispatch that it has just stored.
+// send is the only place that triggers a run. It does so only for a submission that it has just stored.
 func (a *Admin) send(ctx context.Context, task model.Task) error {
-	bell, fresh := a.enter(task.Attempt)
+	waker, fresh := a.enter(task.Attempt)
 	if !fresh {
 		return errors.New("the attempt is not this server's to send")
 	}
 	ctx = context.WithoutCancel(ctx) // Giving up half-way would only put the outcome in doubt.
 	var t trigger
-	d, err := a.runs.Dispatch(ctx, task, a.holder, func(job model.Job) (err error) {
+	d, err := a.runs.Submit(ctx, task, a.holder, func(job model.Job) (err error) {
 		t, err = newTrigger(job)
 		return err
 	})
@@ -64,11 +64,11 @@ func (a *Admin) send(ctx context.Context, task model.Task) error {
 	case failure != nil:
 		remark = fmt.Sprintf("rota: the executor may or may not have started it (%v). It will not be sent again; waiting for the callback\n", failure)
 	}
-	go a.follow(d, bell, remark)
+	go a.follow(d, waker, remark)
 	return err
 }
 
-func (a *Admin) deliver(ctx context.Context, d model.Dispatch, t trigger) (executor, error) {
+func (a *Admin) deliver(ctx context.Context, d model.Submission, t trigger) (executor, error) {
 	r := a.runs.Store.Read(ctx)
 	e, err := a.executorOf(r, d)
 	var attempt model.Attempt

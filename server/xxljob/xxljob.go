@@ -28,7 +28,7 @@ type Admin struct {
 	runs     *runs.Service
 	temporal client.Client
 	holder   string
-	wake     loop.Bell
+	wake     loop.Waker
 	poller   worker.Worker // Only Run uses it. It is nil until a group is open to executors.
 
 	life context.Context
@@ -36,12 +36,12 @@ type Admin struct {
 	busy sync.WaitGroup
 
 	mu        sync.Mutex
-	following map[int64]loop.Bell // By attempt.
+	following map[int64]loop.Waker // By attempt.
 }
 
 // New returns an admin that sends nothing until Run is called.
 func New(l *runs.Service, temporal client.Client) *Admin {
-	a := &Admin{runs: l, temporal: temporal, holder: rand.Text(), wake: loop.NewBell(), following: map[int64]loop.Bell{}}
+	a := &Admin{runs: l, temporal: temporal, holder: rand.Text(), wake: loop.NewWaker(), following: map[int64]loop.Waker{}}
 	a.life, a.end = context.WithCancel(context.Background())
 	return a
 }
@@ -52,7 +52,7 @@ func (a *Admin) Run(ctx context.Context) {
 	probing.Go(func() {
 		loop.Loop{Doing: "probe XXL-JOB executors", Every: passEvery, Log: a.runs.Log}.Run(ctx, a.probeAll)
 	})
-	loop.Loop{Doing: "follow XXL-JOB executors", Every: passEvery, Bell: a.wake, Log: a.runs.Log}.Run(ctx, a.pass)
+	loop.Loop{Doing: "follow XXL-JOB executors", Every: passEvery, Waker: a.wake, Log: a.runs.Log}.Run(ctx, a.pass)
 	probing.Wait()
 	if a.poller != nil {
 		a.poller.Stop()
@@ -67,22 +67,22 @@ func (a *Admin) Run(ctx context.Context) {
 func (a *Admin) pass(ctx context.Context) error {
 	held, err := a.hold(ctx, runs.HoldFor)
 	for _, d := range held {
-		if bell, fresh := a.enter(d.Attempt); fresh {
-			go a.follow(d, bell, "")
+		if waker, fresh := a.enter(d.Attempt); fresh {
+			go a.follow(d, waker, "")
 		}
 	}
 	return errors.Join(err, a.startPolling(ctx))
 }
 
-func (a *Admin) hold(ctx context.Context, term time.Duration) ([]model.Dispatch, error) {
-	if found, err := a.runs.Store.Read(ctx).AnyDispatch(); !found || err != nil {
+func (a *Admin) hold(ctx context.Context, term time.Duration) ([]model.Submission, error) {
+	if found, err := a.runs.Store.Read(ctx).AnySubmission(); !found || err != nil {
 		return nil, err
 	}
-	return store.Get(ctx, a.runs.Store, func(tx *store.Tx) ([]model.Dispatch, error) {
-		if err := tx.ForgetDispatches(); err != nil {
+	return store.Get(ctx, a.runs.Store, func(tx *store.Tx) ([]model.Submission, error) {
+		if err := tx.ForgetSubmissions(); err != nil {
 			return nil, err
 		}
-		return tx.HoldDispatches(a.holder, tx.Now.Add(term))
+		return tx.HoldSubmissions(a.holder, tx.Now.Add(term))
 	})
 }
 
@@ -105,14 +105,14 @@ func (a *Admin) startPolling(ctx context.Context) error {
 }
 
 // enter makes the caller the only one in this server to deal with an attempt. If it is fresh, the caller must call leave.
-func (a *Admin) enter(attempt int64) (bell loop.Bell, fresh bool) {
+func (a *Admin) enter(attempt int64) (waker loop.Waker, fresh bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.following[attempt] != nil || a.life.Err() != nil {
 		return nil, false
 	}
 	a.busy.Add(1)
-	a.following[attempt] = loop.NewBell()
+	a.following[attempt] = loop.NewWaker()
 	return a.following[attempt], true
 }
 
@@ -127,5 +127,5 @@ func (a *Admin) leave(attempt int64) {
 func (a *Admin) nudge(attempt int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.following[attempt].Ring()
+	a.following[attempt].Wake()
 }

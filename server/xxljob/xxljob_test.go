@@ -43,7 +43,7 @@ func TestAResultAfterTheDeadlineIsATimeoutOnlyIfItCanBeOne(t *testing.T) {
 		{"", 500, time.Second, model.TimedOut}, {"", 500, time.Hour, model.Failed},
 		{model.DialectGo, 200, time.Second, model.TimedOut}, {model.DialectGo, 200, -time.Second, model.Succeeded},
 	} {
-		d := model.Dispatch{Dialect: c.dialect, Code: c.code, Deadline: model.At(deadline), AnsweredAt: model.At(deadline.Add(c.late))}
+		d := model.Submission{Dialect: c.dialect, Code: c.code, Deadline: model.At(deadline), AnsweredAt: model.At(deadline.Add(c.late))}
 		require.Equal(t, c.want, outcomeOf(d).State, c)
 	}
 }
@@ -64,7 +64,7 @@ func TestOnlyABusyExecutorThatAnswersKeepsItsAttempt(t *testing.T) {
 		began := time.Unix(1000, 0)
 		f, lostAfter := follower{heard: began}, time.Duration(0)
 		for age := time.Duration(0); age < 5*time.Minute && lostAfter == 0; age += askEvery {
-			if f.ask(context.Background(), sight{now: began.Add(age), executor: executor{address: server.URL}, callable: true}) != "" {
+			if f.ask(context.Background(), snapshot{now: began.Add(age), executor: executor{address: server.URL}, callable: true}) != "" {
 				lostAfter = age
 			}
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // Convert returns the value as a column holds it, or an error if it would not be the same value there.
-// Databases are not left to judge: all three round some values without a word.
+// Databases are not left to check: all three round some values without a word.
 func (n Notation) Convert(v Value, to Column) (Value, error) {
 	converted, err := n.convert(v, to.Type)
 	if err != nil {

@@ -186,7 +186,7 @@ func (e *evaluation) search(operator string, a, b any) (any, error) {
 	return nil, fmt.Errorf("the operator %s is not supported", operator)
 }
 
-// texts insists that every value is text or a number, and pays for reading them.
+// texts requires that every value is text or a number, and pays for reading them.
 func (e *evaluation) texts(values []any) ([]string, error) {
 	texts := make([]string, len(values))
 	for i, value := range values {

@@ -60,7 +60,7 @@ func Quote(text string) []byte {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
-// Bool insists that a value is true or false.
+// Bool requires a value to be true or false.
 func Bool(value any) (bool, error) {
 	holds, ok := value.(bool)
 	if !ok {

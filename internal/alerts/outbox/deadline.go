@@ -33,7 +33,7 @@ func (o Outbox) WatchDeadline(spec *dag.Spec, run model.Run) error {
 	return o.Tx.SaveDeadline(model.Deadline{RunID: run.ID, Slot: run.ScheduledAt, CountsFrom: from, DueAt: model.At(from.Add(spec.Deadline.Std()))})
 }
 
-// SettleDeadline judges a deadline that has passed, and returns the run if it missed it.
+// SettleDeadline checks a deadline that has passed, and returns the run if it missed it.
 func (o Outbox) SettleDeadline(d model.Deadline) (late *model.Run, err error) {
 	if err := o.Tx.DeleteDeadline(d.RunID); err != nil {
 		return nil, err

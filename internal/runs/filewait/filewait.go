@@ -12,7 +12,7 @@ type Watch struct {
 	Pattern   string
 	StableFor time.Duration
 
-	seen map[string]sighting
+	seen map[string]observation
 }
 
 // Look gives the first match once all are stable, since what follows a wait often reads the whole pattern.
@@ -26,7 +26,7 @@ func (w *Watch) Look(now time.Time) (path string, stable bool, err error) {
 	if w.StableFor == 0 {
 		return paths[0], true, nil
 	}
-	seen, budget := make(map[string]sighting, len(paths)), MaxFiles
+	seen, budget := make(map[string]observation, len(paths)), MaxFiles
 	for _, match := range paths {
 		state, err := measure(match, &budget)
 		if err != nil {
@@ -43,26 +43,26 @@ func (w *Watch) Look(now time.Time) (path string, stable bool, err error) {
 	return paths[0], true, nil
 }
 
-// A sighting is a file's state, and since when it has been seen so.
-type sighting struct {
+// An observation is a file's state, and since when it has been seen so.
+type observation struct {
 	state
 	since   time.Time
 	changed bool // It has been seen to change, so its own time no longer counts.
 }
 
-func (s sighting) next(current state, now time.Time) sighting {
+func (s observation) next(current state, now time.Time) observation {
 	switch {
 	case s.since.IsZero():
-		return sighting{state: current, since: now}
+		return observation{state: current, since: now}
 	case s.state == current:
 		return s
 	}
 	onlyBackdated := current.size == s.size && current.files == s.files && current.modified < s.modified
-	return sighting{state: current, since: now, changed: s.changed || !onlyBackdated}
+	return observation{state: current, since: now, changed: s.changed || !onlyBackdated}
 }
 
 // stable goes by what has been seen where a file's time is in the future.
-func (s sighting) stable(now time.Time, stableFor time.Duration) bool {
+func (s observation) stable(now time.Time, stableFor time.Duration) bool {
 	watched, age := now.Sub(s.since), now.Sub(time.Unix(0, s.modified))
 	return watched >= stableFor || !s.changed && age >= stableFor && watched >= secondLook
 }

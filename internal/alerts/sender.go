@@ -25,29 +25,29 @@ const (
 	smallestDigest, largestDigest = 6, 500
 )
 
-// A courier gives each channel a goroutine of its own while it has alerts, so that a slow one delays no other.
-type courier struct {
+// A sender gives each channel a goroutine of its own while it has alerts, so that a slow one delays no other.
+type sender struct {
 	Alerter
 	rounds sync.WaitGroup
 	busy   sync.Map // Only spares work: the lease in the store is what keeps an alert from going twice.
 	failed sync.Map // The last error of each round that the store let down, for the next pass to report.
 }
 
-func (c *courier) pass(ctx context.Context) error {
-	channels, err := c.Store.Read(ctx).ChannelsWithDueAlerts(longestWait)
+func (s *sender) pass(ctx context.Context) error {
+	channels, err := s.Store.Read(ctx).ChannelsWithDueAlerts(longestWait)
 	for _, channel := range channels {
-		if failure, found := c.failed.Load(channel); found && err == nil {
+		if failure, found := s.failed.Load(channel); found && err == nil {
 			err = failure.(error)
 		}
-		if _, taken := c.busy.LoadOrStore(channel, true); taken {
+		if _, taken := s.busy.LoadOrStore(channel, true); taken {
 			continue
 		}
-		c.rounds.Go(func() {
-			defer c.busy.Delete(channel)
-			if err := c.round(ctx, channel); err != nil {
-				c.failed.Store(channel, err)
+		s.rounds.Go(func() {
+			defer s.busy.Delete(channel)
+			if err := s.round(ctx, channel); err != nil {
+				s.failed.Store(channel, err)
 			} else {
-				c.failed.Delete(channel)
+				s.failed.Delete(channel)
 			}
 		})
 	}

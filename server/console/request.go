@@ -22,8 +22,8 @@ const (
 	zoneCookie, themeCookie = "rota_zone", "rota_theme"
 )
 
-// visit is one request.
-type visit struct {
+// request is an HTTP request, with its caller and the means to answer it.
+type request struct {
 	c   *console
 	w   http.ResponseWriter
 	r   *http.Request
@@ -32,34 +32,34 @@ type visit struct {
 }
 
 // readForm reports what FormValue would pass over: a form that was cut short must not be taken for an empty one.
-func (v *visit) readForm() error {
-	if err := v.r.ParseForm(); err != nil {
+func (req *request) readForm() error {
+	if err := req.r.ParseForm(); err != nil {
 		return model.Refuse(model.ErrInvalid, "the request cannot be read: %v", err)
 	}
 	return nil
 }
 
-func (v *visit) path(name string) string { return v.r.PathValue(name) }
+func (req *request) path(name string) string { return req.r.PathValue(name) }
 
 // text reads a field of the form or the query. Browsers send every line ending as CR LF.
-func (v *visit) text(name string) string {
-	return strings.ReplaceAll(v.r.Form.Get(name), "\r\n", "\n")
+func (req *request) text(name string) string {
+	return strings.ReplaceAll(req.r.Form.Get(name), "\r\n", "\n")
 }
 
-func (v *visit) word(name string) string { return strings.TrimSpace(v.text(name)) }
+func (req *request) word(name string) string { return strings.TrimSpace(req.text(name)) }
 
-func (v *visit) checked(name string) bool { return v.text(name) != "" }
+func (req *request) checked(name string) bool { return req.text(name) != "" }
 
 // number reads a field that only the console's own links and number boxes fill in. It is 0 if it is no count.
-func (v *visit) number(name string) int {
-	n, _ := strconv.Atoi(v.word(name))
+func (req *request) number(name string) int {
+	n, _ := strconv.Atoi(req.word(name))
 	return max(n, 0)
 }
 
-func (v *visit) byScript() bool { return v.r.Header.Get(scriptHeader) != "" }
+func (req *request) byScript() bool { return req.r.Header.Get(scriptHeader) != "" }
 
-func (v *visit) cookie(name string) string {
-	cookie, err := v.r.Cookie(name)
+func (req *request) cookie(name string) string {
+	cookie, err := req.r.Cookie(name)
 	if err != nil {
 		return ""
 	}
@@ -68,43 +68,45 @@ func (v *visit) cookie(name string) string {
 }
 
 // setCookie deletes the cookie if the value is empty.
-func (v *visit) setCookie(name, value string, life time.Duration) {
+func (req *request) setCookie(name, value string, life time.Duration) {
 	if value == "" {
 		life = -time.Second
 	}
-	http.SetCookie(v.w, &http.Cookie{
+	http.SetCookie(req.w, &http.Cookie{
 		Name: name, Value: url.QueryEscape(value), Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: v.r.TLS != nil || strings.HasPrefix(v.c.Service.URL, "https:"),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: req.r.TLS != nil || strings.HasPrefix(req.c.Service.URL, "https:"),
 	})
 }
 
 // zone is the one that the visitor reads times in.
-func (v *visit) zone() *time.Location {
-	if zone, err := time.LoadLocation(v.cookie(zoneCookie)); err == nil && zone != time.Local {
+func (req *request) zone() *time.Location {
+	if zone, err := time.LoadLocation(req.cookie(zoneCookie)); err == nil && zone != time.Local {
 		return zone
 	}
 	return time.UTC
 }
 
 // done ends a change: if it went well, by going to a page that shows a notice.
-func (v *visit) done(err error, path, notice string) error {
+func (req *request) done(err error, path, notice string) error {
 	if err != nil {
 		return err
 	}
 	if notice != "" {
-		v.setCookie(noticeCookie, notice, time.Minute)
+		req.setCookie(noticeCookie, notice, time.Minute)
 	}
-	v.w.Header().Set("Location", path)
-	if v.byScript() {
-		v.w.WriteHeader(http.StatusNoContent)
+	req.w.Header().Set("Location", path)
+	if req.byScript() {
+		req.w.WriteHeader(http.StatusNoContent)
 	} else {
-		v.w.WriteHeader(http.StatusSeeOther)
+		req.w.WriteHeader(http.StatusSeeOther)
 	}
 	return nil
 }
 
 // next is where the visitor asked to go afterwards, if that is a page of this server.
-func (v *visit) next(otherwise string) string { return cmp.Or(localPath(v.text("next")), otherwise) }
+func (req *request) next(otherwise string) string {
+	return cmp.Or(localPath(req.text("next")), otherwise)
+}
 
 // localPath returns "" for anything that a browser could take for another site.
 func localPath(text string) string {
@@ -117,25 +119,25 @@ func localPath(text string) string {
 
 var pathOf = client.Path
 
-func (v *visit) notFound() error {
+func (req *request) notFound() error {
 	return model.Refuse(model.ErrNotFound, "there is no such page")
 }
 
 // fail shows why a request was not met. The script that sends forms puts that into the form, and keeps what was typed.
-func (v *visit) fail(err error) {
+func (req *request) fail(err error) {
 	status, message := model.StatusOf(err), err.Error()
 	switch {
-	case v.ctx.Err() != nil:
+	case req.ctx.Err() != nil:
 		return
 	case !model.Refused(err):
-		v.c.Log.Error("a page failed", "path", v.r.URL.Path, "error", err)
+		req.c.Log.Error("a page failed", "path", req.r.URL.Path, "error", err)
 		message = "the server could not do that; its log says why"
-	case status == http.StatusUnauthorized && v.r.Method == http.MethodGet && strings.Contains(v.r.Header.Get("Accept"), "text/html"):
-		_ = v.done(nil, "/signin?"+url.Values{"next": {v.r.URL.RequestURI()}}.Encode(), "")
+	case status == http.StatusUnauthorized && req.r.Method == http.MethodGet && strings.Contains(req.r.Header.Get("Accept"), "text/html"):
+		_ = req.done(nil, "/signin?"+url.Values{"next": {req.r.URL.RequestURI()}}.Encode(), "")
 		return
 	}
-	if err := v.show(page{Template: "refusal", Title: http.StatusText(status), Status: status, Data: message}); err != nil {
-		v.c.Log.Error("a page failed", "path", v.r.URL.Path, "error", err)
-		http.Error(v.w, message, status)
+	if err := req.show(page{Template: "refusal", Title: http.StatusText(status), Status: status, Data: message}); err != nil {
+		req.c.Log.Error("a page failed", "path", req.r.URL.Path, "error", err)
+		http.Error(req.w, message, status)
 	}
 }
