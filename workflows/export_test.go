@@ -1,0 +1,11 @@
+package workflows
+
+const (
+	ResultQueue = resultQueue
+	HardEvents  = hardEvents
+)
+
+var (
+	Register     = register
+	ReturnResult = returnResult
+)
