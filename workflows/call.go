@@ -9,11 +9,11 @@ import (
 // continue-as-new, so its end and its cancellation travel by the store, which cancels it when this run stops or the step times out.
 func (r *run) call(ctx workflow.Context, p part, a Attempt) Attempt {
 	var child workflow.ChildWorkflowFuture
-	if a.Wait.Call != nil {
-		child = r.startChild(ctx, *a.Wait.Call)
-		r.awaitStart(ctx, child)
-	}
-	for timedOut := false; a.Result == nil; a = r.place(ctx, p, AttemptRequest{TimedOut: timedOut}) {
+	for timedOut := false; a.Result == nil; a = r.place(ctx, p, AttemptRequest{Try: a.Try, TimedOut: timedOut}) {
+		if child == nil && a.Wait.Call != nil {
+			child = r.startChild(ctx, *a.Wait.Call)
+			r.awaitStart(ctx, child)
+		}
 		if timedOut {
 			r.awaitSignal(ctx, p, a, noTimeout, "waiting for the called run to stop")
 		} else {

@@ -86,7 +86,13 @@ func (r *run) runSteps(ctx workflow.Context, cancelled func() bool) error {
 	for r.startSteps(); ; {
 		err := workflow.Await(ctx, func() bool {
 			r.showDetails(ctx)
-			return finished() || mustStop() || r.historyFull(ctx) || r.signals.pending() || r.batch.pending()
+			if finished() || mustStop() {
+				return true
+			}
+			if r.historyFull(ctx) { // Temporal would drop a child's start that is under way. Nothing new begins meanwhile.
+				return r.startingChildren == 0
+			}
+			return r.signals.pending() || r.batch.pending()
 		})
 		switch {
 		case err != nil:
@@ -121,10 +127,9 @@ func (r *run) stop(ctx workflow.Context) error {
 	return nil
 }
 
-// historyFull is false while a child is being started, since Temporal would drop that start.
 func (r *run) historyFull(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
 	events, bytes := info.GetCurrentHistoryLength(), info.GetCurrentHistorySize()
 	full := events > hardEvents || bytes > hardBytes || r.onWorkers == 0 && (events > softEvents || bytes > softBytes)
-	return full && !r.stopping && r.startingChildren == 0
+	return full && !r.stopping
 }

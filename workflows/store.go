@@ -111,6 +111,8 @@ type AttemptRequest struct {
 	Unanswered *model.TaskID
 	// Due says that the time has come for which it waits, and TimedOut that its timeout has passed.
 	Due, TimedOut bool
+	// Try is the wait or call that those are about, since a request may be repeated during the next.
+	Try int
 }
 
 // Attempt is where a part's newest attempt stands. With none of Result, Delay, Task and Wait, it is queued until a signal comes.

@@ -10,7 +10,7 @@ import (
 // Those arrive in the store, and a signal only says that it is worth looking.
 func (r *run) wait(ctx workflow.Context, p part, a Attempt) Attempt {
 	for a.Result == nil {
-		var passed AttemptRequest
+		passed := AttemptRequest{Try: a.Try}
 		switch length := a.Wait.For; {
 		case a.Wait.Kind == model.WaitTime && (p.timeout == 0 || length <= p.timeout):
 			passed.Due = !r.awaitSignal(ctx, p, a, length-a.Elapsed, "waiting for "+span(max(length, 0)))

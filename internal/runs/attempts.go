@@ -107,6 +107,9 @@ func (rt *runTx) advance(step *dag.Step, a *model.Attempt, request workflows.Att
 	case unbegun && rt.stopping():
 		return rt.endAttempt(a, rt.stopped(), nil)
 	case a.Phase == model.Parked:
+		if request.Try != a.Try {
+			request = workflows.AttemptRequest{}
+		}
 		return rt.checkWait(step, a, request)
 	case a.Phase != model.Pending || a.DueAt.After(rt.tx.Now):
 		return nil

@@ -126,9 +126,9 @@ func (rt *runTx) callIfReturned(step *dag.Step, a *model.Attempt) error {
 
 // checkCall ends the attempt once the called run has ended. A stop or a timeout cancels that run, and waits for it.
 func (rt *runTx) checkCall(step *dag.Step, a *model.Attempt, overdue bool) error {
-	id := a.Called()
+	id, gaveUp := a.Called(), "its caller, run "+rt.run.ID+", stopped waiting for it"
 	if rt.stopping() || overdue {
-		if err := rt.Scheduler.Cancel(rt.tx, id, "its caller, run "+rt.run.ID+", stopped waiting for it"); err != nil {
+		if err := rt.Scheduler.Cancel(rt.tx, id, gaveUp); err != nil {
 			return err
 		}
 	}
@@ -142,7 +142,7 @@ func (rt *runTx) checkCall(step *dag.Step, a *model.Attempt, overdue bool) error
 		outcome = model.Outcome{State: model.Succeeded}
 	case rt.stopping():
 		outcome = rt.stopped()
-	case called.State == model.Cancelled && overdue:
+	case called.State == model.Cancelled && (overdue || called.Reason == gaveUp): // After continue-as-new, only the reason tells.
 		outcome = model.Outcome{State: model.TimedOut, Reason: fmt.Sprintf("run %s took longer than the step's timeout of %s", id, step.Timeout)}
 	case called.State == model.Cancelled: // A person stopped it, and `retry` must not start it again.
 		outcome.Final = true
