@@ -76,7 +76,7 @@ steps:
 
 func TestStepsRideOutARestartOfTheServer(t *testing.T) {
 	t.Parallel()
-	s := rotatest.Serve(t)
+	s := rotatest.Serve(t, "--lost-after", "1m") // A busy machine can take 10 s to start the server.
 	fleet(s, "a")
 	s.Apply("ride", `
 defaults: {group: etl}

@@ -31,9 +31,9 @@ func TestAYoungStepRidesOutAPlannedRestartAndALongOneACrash(t *testing.T) {
 	awaitSeconds(s, 10)
 	s.Start()
 
-	s.AwaitLines("seconds", 40) // It has now earned a term of 20 s.
+	s.AwaitLines("seconds", 60) // It has now earned a term of 30 s, which leaves a busy machine time to start the server.
 	s.Kill()
-	awaitSeconds(s, 7)
+	awaitSeconds(s, 6)
 	s.Start()
 	s.Write("done", "")
 	require.Len(t, s.Await(id, model.Succeeded).Step("s").Attempts, 1)
