@@ -46,6 +46,7 @@ func (r *run) runActivity(ctx workflow.Context, p part, a Attempt) (_ model.Resu
 	parent := r.activities
 	if r.stopping { // This one only waits for a running attempt to stop.
 		parent = ctx
+		options.ActivityID += ".stopping" // The SDK panics at the ID of one that failed after it was asked to cancel.
 	}
 
 	r.onWorkers++

@@ -6,10 +6,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	sdk "go.temporal.io/sdk/worker"
@@ -24,8 +27,8 @@ import (
 	"github.com/rota/rota/workflows"
 )
 
-// serve runs the dispatcher, the workflows, the sweeps and two workers in this process, where the race detector sees them.
-func (w world) serve(handler activities.Handler, capacity int) {
+// serve runs the dispatcher, the workflows and the sweeps in this process, where the race detector sees them.
+func (w world) serve() {
 	t := w.t
 	temporal, err := client.Dial(client.Options{HostPort: rotatest.StartTemporal(t).Address, Logger: log.NewStructuredLogger(w.Log)})
 	require.NoError(t, err)
@@ -41,18 +44,22 @@ func (w world) serve(handler activities.Handler, capacity int) {
 		require.NoError(t, poller.Start())
 		t.Cleanup(poller.Stop)
 	}
-	for _, name := range []string{"a", "b"} {
-		runtime, err := worker.Start(t.Context(), worker.Config{
-			Group: "local", Name: name, Capacity: capacity, Handlers: []activities.Handler{handler}, Link: w.Service, Temporal: temporal, Log: w.Log,
-		})
-		require.NoError(t, err)
-		t.Cleanup(func() { runtime.Stop(t.Context()) })
-	}
 	var loops sync.WaitGroup
 	loops.Go(func() { scheduler.NewDispatcher(w.Scheduler, w.Service).Run(t.Context()) })
 	loops.Go(func() { w.Sweep(t.Context()) })
 	loops.Go(func() { w.Placer.Run(t.Context()) })
 	t.Cleanup(loops.Wait)
+}
+
+func (w world) startWorkers(handler activities.Handler, capacity int) {
+	t := w.t
+	for _, name := range []string{"a", "b"} {
+		runtime, err := worker.Start(t.Context(), worker.Config{
+			Group: "local", Name: name, Capacity: capacity, Handlers: []activities.Handler{handler}, Link: w.Service, Temporal: w.Workflows.Temporal, Log: w.Log,
+		})
+		require.NoError(t, err)
+		t.Cleanup(func() { runtime.Stop(t.Context()) })
+	}
 }
 
 func (w world) await(ref model.RunRef) (run model.Run) {
@@ -67,7 +74,8 @@ func (w world) await(ref model.RunRef) (run model.Run) {
 func TestAllPartsTogetherKeepToCapacityAndNoticeATerminatedWorkflow(t *testing.T) {
 	w := setup(t, "overlap: allow\nsteps: {a: {uses: work, for_each: '${{ 1..20 }}', retry: 2}, last: {needs: a, approve: ok}}")
 	var running, done, over atomic.Int32
-	w.serve(activities.Func("work", func(ctx context.Context, step *activities.Step, _ activities.None) (activities.None, error) {
+	w.serve()
+	w.startWorkers(activities.Func("work", func(ctx context.Context, step *activities.Step, _ activities.None) (activities.None, error) {
 		defer running.Add(-1)
 		if running.Add(1) > 6 {
 			over.Add(1)
@@ -94,4 +102,56 @@ func TestAllPartsTogetherKeepToCapacityAndNoticeATerminatedWorkflow(t *testing.T
 	require.Equal(t, model.Succeeded, w.await(approved).State)
 	require.Equal(t, model.Cancelled, w.await(cancelled).State)
 	require.Contains(t, w.await(terminated).Reason, "ended in Temporal as terminated")
+}
+
+// takeActivity polls as the worker w.
+func (w world) takeActivity() (token []byte) {
+	ctx, cancel := context.WithTimeout(w.t.Context(), 30*time.Second)
+	defer cancel()
+	task, err := w.Workflows.Temporal.WorkflowService().PollActivityTaskQueue(ctx, &workflowservice.PollActivityTaskQueueRequest{
+		Namespace: "default", TaskQueue: &taskqueue.TaskQueue{Name: model.Queue("local", "w")},
+	})
+	require.NoError(w.t, err)
+	require.NotEmpty(w.t, task.GetTaskToken(), "no activity was scheduled")
+	return task.GetTaskToken()
+}
+
+// The SDK never forgets the ID of an activity that has failed or timed out after it was asked to cancel.
+func TestAStoppingAttemptWhoseActivityFailsGetsAnother(t *testing.T) {
+	w := setup(t, "steps: {a: {run: x}}")
+	w.serve()
+	w.pulse(model.Pulse{})
+	ref, temporal := w.trigger(), w.Workflows.Temporal
+	token, task := w.takeActivity(), w.task(ref)
+	require.NoError(t, w.begin(ticketFor(task, "n")))
+	require.NoError(t, w.Store.Update(t.Context(), func(tx *store.Tx) error { return w.Scheduler.Cancel(tx, ref.Run, "no") }))
+	rotatest.Eventually(t, "the activity is asked to cancel", func() bool {
+		w.pulse(model.Pulse{})
+		open, err := temporal.DescribeWorkflowExecution(t.Context(), ref.WorkflowID(), "")
+		return err == nil && open.GetPendingActivities()[0].GetState() == enums.PENDING_ACTIVITY_STATE_CANCEL_REQUESTED
+	})
+	require.NoError(t, temporal.CompleteActivity(t.Context(), token, nil, errors.New("no answer")))
+
+	token = w.takeActivity()
+	w.end(task, model.Cancelled)
+	require.NoError(t, temporal.CompleteActivity(t.Context(), token, nil, errors.New("no answer")))
+	require.Equal(t, model.Cancelled, w.await(ref).State)
+}
+
+// Its first workflow task both schedules and cancels an activity, which the SDK's test environment does not model.
+func TestAWorkflowThatTakesUpAnOverdueRunWaitsForItsStep(t *testing.T) {
+	w := setup(t, "timeout: 1ms\nsteps: {a: {run: x}}")
+	w.serve()
+	ref := w.started()
+	task := w.task(ref)
+	require.NoError(t, w.begin(ticketFor(task, "n")))
+	run, err := w.Store.Read(t.Context()).Run(ref.Run)
+	require.NoError(t, err)
+	require.NoError(t, w.StartWorkflow(t.Context(), run))
+
+	token := w.takeActivity()
+	require.True(t, w.pulse(model.Pulse{}).Leases[0].Cancel)
+	w.end(task, model.Cancelled)
+	require.NoError(t, w.Workflows.Temporal.CompleteActivity(t.Context(), token, nil, errors.New("no answer")))
+	require.Equal(t, model.TimedOut, w.await(ref).State)
 }
