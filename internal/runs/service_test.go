@@ -14,6 +14,7 @@ import (
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/placement"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/secrets/vault"
 	"github.com/rota/rota/internal/store"
@@ -221,4 +222,25 @@ func TestARunThatIsCancelledFirstNeverBegins(t *testing.T) {
 	require.Empty(t, w.plan(unclaimed).Steps)
 	require.ErrorIs(t, w.begin(ticketFor(task, "n")), model.ErrConflict)
 	require.Equal(t, model.Cancelled, w.ask(placed, unanswered(task)).Result.State)
+}
+
+func TestARetryOnAVersionThatAddsOrDropsAFanOutSplitsTheStepAnew(t *testing.T) {
+	const plain, fanned = "steps: {a: {run: x}}", "steps: {a: {run: x, for_each: '${{ 1..3 }}'}}"
+	for before, c := range map[string]struct {
+		after string
+		parts int
+	}{plain: {fanned, 3}, fanned: {plain, 1}} {
+		w := setup(t, before)
+		ref := w.started()
+		_, err := w.Close(t.Context(), workflows.Batch{RunRef: ref})
+		require.NoError(t, err)
+		w.define(dag.KindDAG, "job", c.after)
+		require.NoError(t, w.Store.Update(t.Context(), func(tx *store.Tx) error {
+			return w.Retry(tx, ref.Run, protocol.RetryRequest{Latest: true}, "ann")
+		}))
+		w.plan(model.RunRef{Run: ref.Run, Generation: 2})
+		parts, err := w.Store.Read(t.Context()).Parts(ref.Run, "a")
+		require.NoError(t, err)
+		require.Len(t, parts, c.parts)
+	}
 }
