@@ -1,7 +1,6 @@
 package copystep
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -142,11 +141,8 @@ func TestAStrayValueDoesNotTurnNumbersIntoText(t *testing.T) {
 }
 
 func TestPublicDataKeepsItsKnownAnswers(t *testing.T) {
-	folder, err := filepath.Abs("../../../shared/data")
+	folder, err := filepath.Abs("../../testdata")
 	require.NoError(t, err)
-	if _, err := os.Stat(folder); err != nil && os.Getenv("CI") == "" {
-		t.Skip("there is no shared/data folder beside the repository")
-	}
 	postgres, sqlite := steptest.NewDB(t, "postgres"), steptest.NewDB(t, "sqlite")
 	for table, name := range map[string]string{"weather": "seattle-weather.csv", "airports": "airports.csv"} {
 		parquet := newFile(t, table+".parquet")

@@ -28,7 +28,7 @@ func TestTheWeatherPipelineTotalsItsSample(t *testing.T) {
 func TestTheWeatherPipelineGivesTheKnownTotalsByHandAndByCron(t *testing.T) {
 	t.Parallel()
 	const totals = "2012 1226.0,2013 828.0,2014 1232.8,2015 1139.2"
-	seattle := rotatest.Shared(t, "data/seattle-weather.csv")
+	seattle := filepath.Join(rotatest.Root(), "testdata", "seattle-weather.csv")
 	u := rotatest.NewUser(t)
 	u.CopyExamples("dags")
 	require.Contains(t, u.Rota("run", "dags/weather.yaml", "-p", "csv="+seattle), "totals = "+totals)

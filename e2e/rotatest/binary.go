@@ -95,12 +95,3 @@ func Program(t testing.TB, name string) string {
 	Need(t, err == nil, "the program "+name)
 	return path
 }
-
-// Shared returns the path of a file in the folder of public sample data beside the repository.
-func Shared(t testing.TB, name string) string {
-	t.Helper()
-	path := filepath.Join(Root(), "..", "shared", name)
-	_, err := os.Stat(path)
-	Need(t, err == nil, "the file "+path)
-	return path
-}
