@@ -38,7 +38,8 @@ func (s *Session) openSQLite(ctx context.Context, address Address, resolve func(
 		}
 		name = (&url.URL{Path: path}).EscapedPath()
 	}
-	pool, err := sql.Open("sqlite", "file:"+name+"?_pragma=busy_timeout(250)&"+address.url.RawQuery)
+	// Without fullfsync, a commit on macOS stays in the drive's cache, and a power cut can undo a step that succeeded.
+	pool, err := sql.Open("sqlite", "file:"+name+"?_pragma=busy_timeout(250)&_pragma=fullfsync(1)&"+address.url.RawQuery)
 	if err != nil {
 		return err
 	}

@@ -26,3 +26,12 @@ func TestCancelStopsSQLiteBetweenRows(t *testing.T) {
 	_, err = rows.Read()
 	require.ErrorContains(t, err, "interrupted")
 }
+
+func TestSQLiteSyncsThroughTheDrivesCache(t *testing.T) {
+	session, err := Open(t.Context(), &activities.Step{}, "sqlite::memory:", Queries)
+	require.NoError(t, err)
+	defer session.Close()
+	rows, err := session.Texts(t.Context(), "PRAGMA fullfsync")
+	require.NoError(t, err)
+	require.Equal(t, [][]string{{"1"}}, rows)
+}
