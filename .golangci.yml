@@ -19,28 +19,51 @@ linters:
           deny:
             - {pkg: net/http, desc: the scheduler knows nothing of HTTP}
             - {pkg: go.temporal.io, desc: the scheduler knows nothing of how steps run}
+            - {pkg: github.com/rota/rota/internal/temporal, desc: the scheduler knows nothing of how steps run}
             - {pkg: github.com/rota/rota/activities, desc: the scheduler knows nothing of how steps run}
             - {pkg: github.com/rota/rota/workflows, desc: the scheduler knows nothing of how steps run}
             - {pkg: github.com/rota/rota/internal/runs, desc: the scheduler knows nothing of how steps run}
+            - {pkg: github.com/rota/rota/internal/placement, desc: the scheduler knows nothing of how steps run}
             - {pkg: github.com/rota/rota/internal/worker, desc: the scheduler knows nothing of how steps run}
         workflows:
           files: ["${base-path}/workflows/**", "!$test"]
           deny:
-            - {pkg: database/sql, desc: the interpreter knows nothing of SQL}
-            - {pkg: github.com/rota/rota/internal/store, desc: the interpreter knows nothing of SQL}
-            - {pkg: net/http, desc: the interpreter knows nothing of HTTP}
-            - {pkg: math/rand, desc: the interpreter is deterministic}
-            - {pkg: os, desc: the interpreter is deterministic}
-        activities:
-          files: ["${base-path}/activities/**", "${base-path}/internal/worker/**", "${base-path}/internal/protocol/client/**", "${base-path}/internal/model/**", "!$test"]
+            - {pkg: database/sql, desc: workflows reach the store only through activities}
+            - {pkg: github.com/rota/rota/internal/store, desc: workflows reach the store only through activities}
+            - {pkg: github.com/rota/rota/internal/runs, desc: workflows reach the store only through activities}
+            - {pkg: github.com/rota/rota/internal/placement, desc: workflows reach the store only through activities}
+            - {pkg: github.com/rota/rota/scheduler, desc: workflows reach the store only through activities}
+            - {pkg: net/http, desc: workflows know nothing of HTTP}
+            - {pkg: math/rand, desc: workflows are deterministic}
+            - {pkg: crypto/rand, desc: workflows are deterministic}
+            - {pkg: os, desc: workflows are deterministic}
+        runs:
+          files: ["${base-path}/internal/runs/**", "!$test"]
+          deny:
+            - {pkg: go.temporal.io, desc: runs reaches Temporal only through workflows}
+            - {pkg: github.com/rota/rota/internal/temporal, desc: runs reaches Temporal only through workflows}
+            - {pkg: github.com/rota/rota/server, desc: runs knows nothing of who calls it}
+            - {pkg: github.com/rota/rota/internal/worker, desc: runs knows nothing of who calls it}
+        placement:
+          files: ["${base-path}/internal/placement/**", "!$test"]
+          deny:
+            - {pkg: go.temporal.io, desc: placement knows nothing of Temporal}
+            - {pkg: github.com/rota/rota/internal/temporal, desc: placement knows nothing of Temporal}
+            - {pkg: github.com/rota/rota/workflows, desc: placement knows nothing of what happens next in a run}
+            - {pkg: github.com/rota/rota/internal/runs, desc: placement knows nothing of what happens next in a run}
+        worker:
+          files: ["${base-path}/activities/**", "${base-path}/internal/worker/**", "${base-path}/internal/protocol/**", "${base-path}/internal/model/**", "${base-path}/internal/temporal/*.go", "!$test"]
           deny:
             - {pkg: go.temporal.io/server, desc: a worker must not compile the Temporal server}
-            - {pkg: github.com/rota/rota/internal/temporal/embedded, desc: a worker must not compile the Temporal server}
+            - {pkg: github.com/rota/rota/internal/temporal/, desc: a worker must not compile the Temporal server}
             - {pkg: github.com/rota/rota/server, desc: a worker must not compile the Temporal server}
             - {pkg: github.com/rota/rota/internal/store, desc: a worker knows nothing of the store}
             - {pkg: github.com/rota/rota/internal/runs, desc: a worker knows nothing of the store}
-        server:
-          files: ["${base-path}/server/**", "${base-path}/scheduler/**", "${base-path}/internal/runs/**", "${base-path}/cmd/**", "!$test"]
+            - {pkg: github.com/rota/rota/internal/placement, desc: a worker knows nothing of the store}
+            - {pkg: github.com/rota/rota/scheduler$, desc: a worker knows nothing of the store}
+            - {pkg: github.com/rota/rota/workflows, desc: a worker runs no workflow}
+        sql:
+          files: ["${base-path}/server/**", "${base-path}/scheduler/**", "${base-path}/internal/runs/**", "${base-path}/internal/placement/**", "${base-path}/internal/alerts/**", "${base-path}/cmd/**", "!$test"]
           deny:
             - {pkg: database/sql, desc: all SQL is in internal/store}
             - {pkg: github.com/jmoiron/sqlx, desc: all SQL is in internal/store}
@@ -48,19 +71,35 @@ linters:
           files: ["${base-path}/internal/store/**", "!$test"]
           deny:
             - {pkg: go.temporal.io, desc: the store knows nothing of Temporal}
-        engine:
-          files: ["${base-path}/internal/temporal/embedded/**", "!$test"]
+        temporal:
+          files: ["${base-path}/internal/temporal/**", "!$test"]
           deny:
-            - {pkg: github.com/rota/rota/dag, desc: the engine knows nothing of DAGs}
+            - {pkg: github.com/rota/rota/dag, desc: internal/temporal knows nothing of DAGs or their runs}
+            - {pkg: github.com/rota/rota/workflows, desc: internal/temporal knows nothing of DAGs or their runs}
+            - {pkg: github.com/rota/rota/internal/runs, desc: internal/temporal knows nothing of DAGs or their runs}
+            - {pkg: github.com/rota/rota/internal/store, desc: internal/temporal knows nothing of DAGs or their runs}
         cli:
           files: ["${base-path}/cmd/rota/**", "!$test"]
           deny:
-            - {pkg: github.com/rota/rota/internal/store, desc: the CLI is a client of the API}
             - {pkg: go.temporal.io, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/internal/store$, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/internal/runs, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/internal/placement, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/server/ops, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/server/api, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/workflows, desc: the CLI is a client of the API}
+        # The files left out start a server, or work on its data folder.
+        cli-commands:
+          files: ["${base-path}/cmd/rota/**", "!${base-path}/cmd/rota/{serve,oidc,run,data}.go", "!$test"]
+          deny:
+            - {pkg: github.com/rota/rota/server, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/internal/store/backup, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/internal/store/catalog, desc: the CLI is a client of the API}
+            - {pkg: github.com/rota/rota/internal/store/retention, desc: the CLI is a client of the API}
     forbidigo:
       analyze-types: true
       forbid:
-        - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker)$', msg: the interpreter knows nothing of the wall clock}
+        - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker)$', msg: workflows know nothing of the wall clock}
   exclusions:
     presets: [std-error-handling]
     rules:
