@@ -199,7 +199,7 @@ func (s *Server) startLoops(context.Context) error {
 	var firing []func(context.Context)
 	if !s.config.Alone {
 		firing = append(firing, s.Service.Scheduler.Run, s.Service.Scheduler.RunResumes,
-			retention.Sweeper{Store: s.Service.Store, Catalog: s.Service.Catalog, Scheduler: s.Service.Scheduler, Vault: s.Service.Vault, Keep: s.config.Retention, Log: s.config.Log}.Run)
+			retention.Sweeper{Store: s.Service.Store, Catalog: s.Service.Catalog, Scheduler: s.Service.Scheduler, Vault: s.Service.Vault, Histories: s.workflows, Keep: s.config.Retention, Log: s.config.Log}.Run)
 	}
 	if s.inCluster() {
 		firing = append(firing, s.Service.Scheduler.Share)

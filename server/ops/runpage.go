@@ -23,7 +23,7 @@ func PageOf[Step any](steps []Step, page int) ([]Step, protocol.Paging) {
 // RunPage is Run at a cost that hardly grows with the run.
 func (o Ops) RunPage(ctx context.Context, id string, filter protocol.StepFilter) (page protocol.RunPage, err error) {
 	r := o.s.Store.Read(ctx)
-	if page.RunView, err = o.outline(r, id); err != nil {
+	if page.RunView, err = o.outline(ctx, r, id); err != nil {
 		return page, err
 	}
 	if err := countSteps(&page, r); err != nil {

@@ -16,7 +16,7 @@ const PartsShown = 100
 // Run reads a run.
 func (o Ops) Run(ctx context.Context, id string) (protocol.RunView, error) {
 	r := o.s.Store.Read(ctx)
-	view, err := o.outline(r, id)
+	view, err := o.outline(ctx, r, id)
 	if err != nil {
 		return protocol.RunView{}, err
 	}
@@ -40,14 +40,14 @@ func (o Ops) Run(ctx context.Context, id string) (protocol.RunView, error) {
 }
 
 // outline reads a run and its steps, without their parts.
-func (o Ops) outline(r *store.Reader, id string) (view protocol.RunView, err error) {
+func (o Ops) outline(ctx context.Context, r *store.Reader, id string) (view protocol.RunView, err error) {
 	if view.Run, err = o.run(r, model.RoleViewer, id); err != nil {
 		return protocol.RunView{}, err
 	}
 	if err := explain(r, &view.Run); err != nil {
 		return view, err
 	}
-	if !view.StartedAt.IsZero() && !o.Caller.Limited() && !o.s.Runs.Alone {
+	if !o.Caller.Limited() && o.s.Runs.HasHistory(ctx, view.Run) {
 		view.TemporalURL = o.s.URL + view.Ref().WorkflowPath()
 	}
 	version, err := o.s.Catalog.Version(r, view.VersionID)

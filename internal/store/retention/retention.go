@@ -36,6 +36,7 @@ type Sweeper struct {
 	Catalog   *catalog.Catalog
 	Scheduler *scheduler.Scheduler
 	Vault     *vault.Vault
+	Histories Histories
 	// Keep applies to DAGs that set no retention of their own. With 0, their runs stay for ever.
 	Keep time.Duration
 	Log  *slog.Logger
@@ -67,6 +68,7 @@ func (s Sweeper) Pass(ctx context.Context, elapsed time.Duration) (dags int, err
 	if err != nil {
 		return 0, err
 	}
+	histories := &purge{Histories: s.Histories, log: s.Log}
 	retentions, err := s.Store.Read(ctx).Retentions()
 	for name, millis := range retentions {
 		keep := s.Keep
@@ -74,7 +76,7 @@ func (s Sweeper) Pass(ctx context.Context, elapsed time.Duration) (dags int, err
 			keep = time.Duration(millis) * time.Millisecond
 		}
 		if keep > 0 && err == nil {
-			err = s.sweep(ctx, name, model.At(now.Add(-keep)))
+			err = s.sweep(ctx, name, model.At(now.Add(-keep)), histories)
 		}
 	}
 	for more := s.Keep > 0; more && err == nil; {
@@ -97,11 +99,20 @@ func advanceClock(tx *store.Tx, elapsed time.Duration) (time.Time, error) {
 	return now, tx.SaveSetting(clockSetting, strconv.FormatInt(now.UnixMilli(), 10))
 }
 
-func (s Sweeper) sweep(ctx context.Context, dag string, before model.Time) error {
+func (s Sweeper) sweep(ctx context.Context, dag string, before model.Time, histories *purge) error {
 	// Most DAGs have nothing to delete, and finding that out needs no turn at writing.
 	runs, err := expired(s.Store.Read(ctx), dag, before)
-	for more := len(runs) > 0; more && err == nil; {
-		more, err = store.Get(ctx, s.Store, func(tx *store.Tx) (bool, error) { return s.deleteSome(tx, dag, before) })
+	if len(runs) == 0 || err != nil {
+		return err
+	}
+	if err := histories.begin(ctx); err != nil {
+		return err
+	}
+	for more := true; more && err == nil; {
+		more, err = store.Get(ctx, s.Store, func(tx *store.Tx) (bool, error) { return s.deleteSome(tx, dag, before, histories) })
+		if err == nil {
+			err = histories.deleteWanted(ctx)
+		}
 	}
 	return err
 }
@@ -116,7 +127,7 @@ func expired(r *store.Reader, dag string, before model.Time) ([]model.Run, error
 }
 
 // deleteSome reports whether there may be more.
-func (s Sweeper) deleteSome(tx *store.Tx, dag string, before model.Time) (bool, error) {
+func (s Sweeper) deleteSome(tx *store.Tx, dag string, before model.Time, histories *purge) (bool, error) {
 	// A run is spared as the last of its parameter set only once it is in that set.
 	if more, err := lastoutputs.AddSome(tx, s.Catalog, s.Vault, dag); more || err != nil {
 		return more, err
@@ -124,6 +135,9 @@ func (s Sweeper) deleteSome(tx *store.Tx, dag string, before model.Time) (bool, 
 	runs, err := expired(tx.Reader, dag, before)
 	if err != nil {
 		return false, err
+	}
+	if histories.want(runs, tx.Now) {
+		return true, nil
 	}
 	budget := entriesAtOnce
 	for _, run := range runs {

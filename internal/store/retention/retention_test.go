@@ -30,6 +30,7 @@ type world struct {
 	now time.Time
 	Sweeper
 	versions map[string]int64
+	temporal fakeHistories
 }
 
 func setup(t *testing.T) *world {
@@ -40,7 +41,7 @@ func setup(t *testing.T) *world {
 	definitions := catalog.New()
 	keys, err := vault.New("a key that is long enough")
 	require.NoError(t, err)
-	w.Sweeper = Sweeper{Store: s, Vault: keys, Catalog: definitions, Scheduler: scheduler.New(s, definitions, slog.Default()), Keep: Default}
+	w.Sweeper = Sweeper{Store: s, Vault: keys, Catalog: definitions, Scheduler: scheduler.New(s, definitions, slog.Default()), Histories: &w.temporal, Keep: Default, Log: slog.Default()}
 	w.versions = map[string]int64{}
 	for name, keep := range map[string]time.Duration{"usual": 0, "brief": day} {
 		w.update(func(tx *store.Tx) error {
