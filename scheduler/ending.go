@@ -87,6 +87,9 @@ func dropLine(tx *store.Tx, backfill model.Backfill, after int64, outcome model.
 
 // Reopen queues the next generation of a run that has ended. It waits its turn whatever overlap says.
 func (s *Scheduler) Reopen(tx *store.Tx, run model.Run, version *catalog.Version) error {
+	if !run.StartedAt.IsZero() {
+		run.Repairs = run.Generation
+	}
 	run.Generation++
 	run.VersionID, run.Version = version.ID, version.Number
 	run.State, run.Reason = model.Queued, whyInLine(version.DAG, run)

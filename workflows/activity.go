@@ -61,14 +61,14 @@ func (r *run) runActivity(ctx workflow.Context, p part, a Attempt) (_ model.Resu
 }
 
 func (p part) describe(a Attempt) string {
-	text := "on " + a.Task.Worker
+	text := "on " + code(a.Task.Worker)
 	if p.retry.Attempts > 1 {
 		text += fmt.Sprintf(", try %d of %d", a.Try, p.retry.Attempts)
 	}
 	if p.timeout > 0 {
 		text += ", timeout " + span(p.timeout)
 	}
-	return summary(p.PartRef, text)
+	return activitySummary(p.PartRef, text)
 }
 
 // showResult gives the Web UI a row, under the step's name, for a result that no worker's activity has returned:
@@ -79,7 +79,7 @@ func (r *run) showResult(ctx workflow.Context, p part, result model.Result) mode
 	}
 	_ = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue:              resultQueue,
-		Summary:                summary(p.PartRef, result.State.Verb()),
+		Summary:                activitySummary(p.PartRef, result.State.Verb()),
 		ScheduleToCloseTimeout: pickUpTimeout,
 		RetryPolicy:            &sdk.RetryPolicy{MaximumAttempts: 1},
 	}), p.Step, result).Get(ctx, nil)

@@ -54,6 +54,9 @@ func (r *run) flush(ctx workflow.Context) (runEnded bool, err error) {
 	if !b.pending() {
 		return false, nil
 	}
+	if len(b.steps)+len(b.attempts) == 0 {
+		yield(ctx) // A fan-out may have more to say about these ends, which can share the call.
+	}
 	batch := Batch{RunRef: r.RunRef, Ends: b.ends}
 	b.ends = nil
 	for _, s := range b.steps[:min(len(b.steps), MaxBatch)] {
@@ -72,6 +75,13 @@ func (r *run) flush(ctx workflow.Context) (runEnded bool, err error) {
 	reply(&b.steps, placed.Steps)
 	reply(&b.attempts, placed.Attempts)
 	return false, b.pace(ctx, placed)
+}
+
+// yield lets the other goroutines have a turn.
+func yield(ctx workflow.Context) {
+	done, settable := workflow.NewFuture(ctx)
+	workflow.Go(ctx, func(workflow.Context) { settable.SetValue(nil) })
+	_ = done.Get(ctx, nil)
 }
 
 func reply[Request, Reply any](waiting *[]pending[Request, Reply], replies []Reply) {

@@ -20,8 +20,8 @@ func (r *run) call(ctx workflow.Context, p part, a Attempt) Attempt {
 			timedOut = !r.awaitSignalOrTimeout(ctx, p, a)
 		}
 	}
-	if child != nil { // It closes just after its run. Waiting for that puts its result in this history.
-		_, _ = workflow.AwaitWithTimeout(ctx, pickUpTimeout, child.IsReady)
+	if child != nil && !child.IsReady() { // It closes just after its run. Waiting for that puts its result in this history.
+		awaitOrTimer(ctx, child.IsReady, pickUpTimeout, summary(p.PartRef, "waiting for the called run's result"))
 	}
 	return a
 }

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/text/excerpt"
 )
 
@@ -22,6 +23,14 @@ const (
 
 func summary(p PartRef, text string) string {
 	return excerpt.Of(code(p.String())+": "+text, maxSummary)
+}
+
+// activitySummary leaves out a plain step's name, which the Web UI already shows as the activity's type.
+func activitySummary(p PartRef, text string) string {
+	if p.Part == model.Whole {
+		return excerpt.Of(text, maxSummary)
+	}
+	return summary(p, text)
 }
 
 func code(text string) string {

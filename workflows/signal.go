@@ -48,11 +48,17 @@ func (r *run) awaitSignal(ctx workflow.Context, p part, a Attempt, d time.Durati
 	if r.onSignal(p.PartRef, a, func() { signalled = true }); signalled {
 		return true
 	}
+	inTime := awaitOrTimer(ctx, func() bool { return signalled }, d, summary(p.PartRef, what))
+	r.signals.stopWaiting(p.PartRef)
+	return inTime
+}
+
+// awaitOrTimer is workflow.AwaitWithTimeout with a timer that has a summary, and is not left pending.
+func awaitOrTimer(ctx workflow.Context, done func() bool, d time.Duration, summary string) (inTime bool) {
 	timerCtx, cancel := workflow.WithCancel(ctx)
 	defer cancel()
-	timer := newTimer(timerCtx, d, summary(p.PartRef, what))
-	_ = workflow.Await(ctx, func() bool { return signalled || timer.IsReady() })
-	r.signals.stopWaiting(p.PartRef)
+	timer := newTimer(timerCtx, d, summary)
+	_ = workflow.Await(ctx, func() bool { return done() || timer.IsReady() })
 	return !timer.IsReady()
 }
 

@@ -73,6 +73,8 @@ type Run struct {
 	CancelReason string `db:"cancel_reason" json:"-"`
 	CancelSent   bool   `db:"cancel_sent" json:"-"`
 	Expired      bool   `db:"expired" json:"-"` // It is its timeout that stops it.
+	// Repairs is the last earlier generation that began, or 0.
+	Repairs int `db:"repairs" json:"-"`
 	// OldWorkflow says that any workflow that it has is of format 1, and is to be replaced.
 	OldWorkflow bool `db:"old_workflow" json:"-"`
 	// ParentStartsUntil is how long the dispatcher leaves it to be started as a child workflow.

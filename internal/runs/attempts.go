@@ -170,6 +170,9 @@ func (rt *runTx) describeAttempt(a model.Attempt, part model.Part) (described wo
 		described.Delay = max(a.DueAt.Sub(rt.now().Time), 0)
 	}
 	described.Reason = rt.waitReason(a.Reason, a.WaitKind())
+	if described.Delay > 0 && !rt.UserText {
+		described.Reason = "waiting for its next try"
+	}
 	return described, err
 }
 

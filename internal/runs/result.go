@@ -63,7 +63,7 @@ func previewLimit(a model.Attempt) int {
 // runResult is resultOf for a run that has ended. That of a failure names the step, and has the end of its log.
 func (rt *runTx) runResult() (model.Result, error) {
 	result := rt.resultOf(model.Outcome{State: rt.run.State, Reason: rt.run.Reason}, rt.run.Outputs, model.MaxPreview)
-	if !rt.run.State.Failure() || rt.stopping() {
+	if !rt.run.State.Failure() {
 		return result, nil
 	}
 	steps, err := rt.tx.Steps(rt.run.ID)
@@ -71,6 +71,9 @@ func (rt *runTx) runResult() (model.Result, error) {
 		return result, err
 	}
 	step := worstStep(rt.spec, steps)
+	if rt.stopping() {
+		step = rt.stoppedStep(steps)
+	}
 	if step.Name == "" {
 		return result, nil
 	}
@@ -82,10 +85,22 @@ func (rt *runTx) runResult() (model.Result, error) {
 			return result, err
 		}
 	}
-	if result.Log = cause.Log; !rt.UserText {
+	if result.Log = cause.Log; rt.stopping() {
+		result.Reason += ", and stopped step " + step.Name
+	} else if !rt.UserText {
 		result.Reason = "step " + step.Name + " " + step.State.Verb() + ": " + cause.Reason + " (" + rt.consoleURL(rt.run.ID) + ")"
 	}
 	return result, nil
+}
+
+// stoppedStep is the first that the run's timeout cut short. It is zero if there is none.
+func (rt *runTx) stoppedStep(steps map[string]model.Step) model.Step {
+	for _, step := range rt.spec.Steps {
+		if row := steps[step.Name]; row.State == model.TimedOut && strings.HasSuffix(row.Reason, rt.run.CancelReason) {
+			return row
+		}
+	}
+	return model.Step{}
 }
 
 // waitReason says why a part waits, for the Web UI.

@@ -54,14 +54,8 @@ func (s *Service) describeStart(r *store.Reader, run model.Run) (workflows.Start
 		input.Params = run.Params.Outputs().Preview(model.MaxPreview)
 	}
 	details := fmt.Sprintf("[Steps and logs in the console](%s)", input.Console)
-	if run.Generation > 1 {
-		earlier, err := r.EarlierGeneration(run.Ref())
-		if err != nil {
-			return workflows.Start{}, err
-		}
-		if earlier > 0 {
-			details += "\n\nIt repairs " + s.workflowLink(model.RunRef{Run: run.ID, Generation: earlier})
-		}
+	if run.Repairs > 0 {
+		details += "\n\nIt repairs " + s.workflowLink(model.RunRef{Run: run.ID, Generation: run.Repairs})
 	}
 	if run.Parent != "" {
 		parent, err := r.Run(run.Parent)

@@ -56,11 +56,6 @@ func (r *Reader) FailedAttempt(step model.Step) (model.Attempt, bool, error) {
 	return r.LastAttempt(step.RunID, step.Name, parts[0].Index)
 }
 
-// EarlierGeneration is the last one before that of ref which had an attempt, or 0.
-func (r *Reader) EarlierGeneration(ref model.RunRef) (int, error) {
-	return count(r, `SELECT COALESCE(MAX(generation), 0) FROM attempts WHERE run_id = ? AND generation < ?`, ref.Run, ref.Generation)
-}
-
 // SetWaiting stores why an attempt waits, if that is news.
 func (tx *Tx) SetWaiting(a *model.Attempt, reason string) error {
 	if a.Reason == reason {
