@@ -52,7 +52,7 @@ linters:
             - {pkg: github.com/rota/rota/workflows, desc: placement knows nothing of what happens next in a run}
             - {pkg: github.com/rota/rota/internal/runs, desc: placement knows nothing of what happens next in a run}
         worker:
-          files: ["${base-path}/activities/**", "${base-path}/internal/worker/**", "${base-path}/internal/protocol/**", "${base-path}/internal/model/**", "${base-path}/internal/temporal/*.go", "!$test"]
+          files: ["${base-path}/activities/**", "${base-path}/internal/worker/**", "${base-path}/internal/protocol/**", "${base-path}/internal/model/**", "${base-path}/internal/temporal/*.go", "!${base-path}/activities/internal/steptest/**", "!$test"]
           deny:
             - {pkg: go.temporal.io/server, desc: a worker must not compile the Temporal server}
             - {pkg: github.com/rota/rota/internal/temporal/, desc: a worker must not compile the Temporal server}

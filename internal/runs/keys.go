@@ -139,7 +139,7 @@ func (rt *runTx) fixKey(part *model.Part, request sending) (taken model.UsedKey,
 	case found:
 	case !hasOwn:
 		return model.UsedKey{}, nil
-	case mine && !(request.renewable && own.Succeeded && !own.Request().IsZero()):
+	case mine && (!request.renewable || !own.Succeeded || own.Request().IsZero()):
 		taken = own
 	default:
 		return model.UsedKey{}, rt.changeKey(part)
