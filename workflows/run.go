@@ -59,8 +59,9 @@ func Run(ctx workflow.Context, input Input) (model.Result, error) {
 	}
 	r := &run{Input: input, root: root, graph: newGraph(plan.Steps), begun: plan.Begun, signals: newSignals(root), stopping: plan.Stopping}
 	r.activities, r.cancelActivities = workflow.WithCancel(root)
+	timerCtx, cancelTimer := workflow.WithCancel(root)
 	if plan.Timeout > 0 {
-		workflow.Go(root, func(ctx workflow.Context) {
+		workflow.Go(timerCtx, func(ctx workflow.Context) {
 			r.timedOut = newTimer(ctx, plan.Timeout-plan.Elapsed, "the run's timeout of "+span(plan.Timeout)).Get(ctx, nil) == nil
 		})
 	}
@@ -69,6 +70,7 @@ func Run(ctx workflow.Context, input Input) (model.Result, error) {
 		return model.Result{}, err
 	}
 
+	cancelTimer() // Or the Web UI would show it as pending for ever.
 	workflow.SetCurrentDetails(root, r.details(nil))
 	closed, err := callStore[Closed](root, closeActivity, "close the run", Batch{RunRef: input.RunRef, Ends: r.batch.ends})
 	if err != nil {

@@ -68,6 +68,9 @@ func (b *browser) hear(message chromedp.ConsoleMessage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	expected := strings.HasPrefix(message.Text, "Failed to load resource") && !strings.Contains(message.Text, "status of 5")
+	if strings.Contains(message.Text, "Failed to execute 'getComputedStyle'") { // Temporal's Web UI may measure a frame that is still loading.
+		return
+	}
 	if message.Type == chromedp.ConsoleException || message.Type == chromedp.ConsoleError && !expected {
 		b.complaints = append(b.complaints, message.Text)
 	}

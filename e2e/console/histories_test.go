@@ -3,6 +3,7 @@ package console_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,14 +108,20 @@ steps:
 
 	t.Run("timeouts", func(t *testing.T) {
 		w := webUI{t, s}
-		s.Apply("impatient", "steps: {paid: {timeout: 200ms, wait: {event: paid}}}")
+		s.Apply("impatient", "timeout: 1h\nsteps: {paid: {timeout: 200ms, wait: {event: paid}}, ask: {approve: {expires: 300ms}}}")
 		s.Apply("hurried", "timeout: 1s\nsteps: {hang: {wait: {for: 7d}}, never: {needs: hang, run: 'true'}}")
 		wait, run := s.Rota("trigger", "impatient"), s.Rota("trigger", "hurried")
 		s.Await(wait, model.TimedOut)
 		s.Await(run, model.TimedOut)
 
 		rows, _ := rowsOf(t, w.history(wait+"/1"))
-		require.Equal(t, []string{"`paid`: waiting for an event, timeout 200ms", "paid • timed out"}, rows)
+		require.ElementsMatch(t, []string{
+			"`paid`: waiting for an event, timeout 200ms", "paid • timed out",
+			"`ask`: waiting for approval, timeout 300ms", "ask • timed out", "the run's timeout of 1h",
+		}, rows)
+		require.True(t, slices.ContainsFunc(w.history(wait+"/1"), func(event *history.HistoryEvent) bool {
+			return event.GetEventType() == enums.EVENT_TYPE_TIMER_CANCELED
+		}), "the run's timer is left pending")
 		rows, _ = rowsOf(t, w.history(run+"/1"))
 		require.ElementsMatch(t, []string{"the run's timeout of 1s", "`hang`: waiting for 7d"}, rows)
 		require.Equal(t, "the run took longer than its timeout of 1s, and stopped step hang", failureOf(w.history(run+"/1")))
