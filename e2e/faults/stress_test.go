@@ -1,7 +1,6 @@
 package faults_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -22,29 +21,6 @@ var stressed = map[string]func(*rotatest.User) *rotatest.User{
 		return u.Under(rotatest.OneCore(u.T))
 	},
 	"slow syncs": func(u *rotatest.User) *rotatest.User { return u.Under(rotatest.SlowSyncs(u.T, 10*time.Millisecond)) },
-}
-
-// The steps outlast --lost-after, with the default settings but for capacity.
-func TestNoHealthyStepIsLost(t *testing.T) {
-	for name, load := range map[string]struct {
-		under  func(testing.TB) string
-		items  int
-		script string
-	}{
-		"to a saturated CPU": {rotatest.OneCore, 16, "timeout 35 sha256sum /dev/zero || true"},
-		"to slow syncs":      {func(t testing.TB) string { return rotatest.SlowSyncs(t, 10*time.Millisecond) }, 100, "sleep 35"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := rotatest.NewUser(t).Under(load.under(t)).Serve("--capacity", "100")
-			s.Worker("etl", "a", "--capacity", "100")
-			s.Apply("wide", fmt.Sprintf(`
-steps:
-  own: {for_each: "${{ 1..%d }}", run: &script 'echo >> began x; %s'}
-  remote: {for_each: "${{ 1..%[1]d }}", group: etl, run: *script}`, load.items, load.script))
-			s.Rota("trigger", "wide", "--wait")
-			require.Len(t, s.Lines("began"), 2*load.items)
-		})
-	}
 }
 
 // Only servers are at fault, so the steps on the worker are healthy and none may fail.

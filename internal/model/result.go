@@ -42,8 +42,22 @@ func (o Outputs) Preview(limit int) Outputs {
 	return preview
 }
 
+// Fit cuts the reason, and drops the first lines of the log, until each takes at most some bytes of JSON.
+func (r Result) Fit(limit int) Result {
+	for reason, cut := r.Reason, limit; encodedSize(r.Reason) > limit; cut = cut * 3 / 4 {
+		r.Reason = excerpt.Of(reason, cut)
+	}
+	for len(r.Log) > 1 && encodedSize(r.Log) > limit {
+		r.Log = r.Log[1:]
+	}
+	if len(r.Log) == 1 {
+		r.Log = []string{Result{Reason: r.Log[0]}.Fit(limit).Reason}
+	}
+	return r
+}
+
 // encodedSize is as in a history, whose JSON spends six bytes on each <, > and &.
-func encodedSize[T string | json.RawMessage](value T) int {
+func encodedSize[T string | []string | json.RawMessage](value T) int {
 	encoded, _ := json.Marshal(value)
 	return len(encoded)
 }

@@ -42,3 +42,12 @@ func TestAPreviewKeepsSmallValuesWholeAndCountsThoseLeftOut(t *testing.T) {
 	outputs[strings.Repeat("z", MaxPreview)] = JSON(1)
 	require.Equal(t, "1 more", Text(outputs.Preview(MaxPreview)[excerpt.Mark]))
 }
+
+func TestAResultFitsHoweverMuchOfItHasToBeEscaped(t *testing.T) {
+	line := strings.Repeat("\x01", 200)
+	fitted := Result{Reason: line, Log: []string{line, line, "last " + line}}.Fit(MaxPartPreview)
+	require.LessOrEqual(t, encodedSize(fitted.Reason), MaxPartPreview)
+	require.Len(t, fitted.Log, 1)
+	require.LessOrEqual(t, encodedSize(fitted.Log[0]), MaxPartPreview)
+	require.Contains(t, fitted.Log[0], "last ")
+}

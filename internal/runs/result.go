@@ -22,11 +22,11 @@ func (s *Service) resultOf(outcome model.Outcome, outputs model.Outputs, limit i
 	result := model.Result{State: outcome.State, Final: outcome.Final}
 	switch {
 	case s.UserText:
-		result.Reason, result.Outputs = excerpt.Of(outcome.Reason, limit), outputs.Preview(limit)
+		result.Reason, result.Outputs = outcome.Reason, outputs.Preview(limit)
 	case outcome.State != model.Succeeded:
 		result.Reason = cmp.Or(ownWords.FindString(outcome.Reason), "it "+outcome.State.Verb()+"; the console says why")
 	}
-	return result
+	return result.Fit(limit)
 }
 
 // attemptResult is resultOf for an attempt that has ended. That of a failure has the end of its log.
@@ -41,7 +41,7 @@ func (s *Service) attemptResult(r *store.Reader, a model.Attempt, outputs model.
 		lines := strings.Split(text, "\n")
 		result.Log = lines[max(0, len(lines)-linesOfLog):]
 	}
-	return result, err
+	return result.Fit(limit), err
 }
 
 // storedResult is attemptResult for a caller that does not have the outputs.
