@@ -10,7 +10,7 @@ import (
 	"github.com/rota/rota/internal/model"
 )
 
-func TestTheWatermarksAndWaitsOfTheFirstFormatCarryOn(t *testing.T) {
+func TestTheWatermarksAndOpenRunsOfTheFirstFormatCarryOn(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "rota.db")
 	db, err := sqlite{path, true}.open()
 	require.NoError(t, err)
@@ -20,8 +20,8 @@ func TestTheWatermarksAndWaitsOfTheFirstFormatCarryOn(t *testing.T) {
 	require.NoError(t, err)
 	db.MustExec(`INSERT INTO runs VALUES ('inc-1', 1, 'inc', 1, 1, 1, 'succeeded', '', 1000, '1970-01-01', 0, 1000, 0, NULL, 'manual', '', 'null',
 		FALSE, '', 0, '', '', '{}', '{"mark":7}', 0, FALSE, '', '', FALSE, FALSE, 0, 1000, 1000, 1000)`)
-	db.MustExec(`INSERT INTO attempts VALUES (2, 'down-1', 1, 'a', 0, FALSE, 1, 1, 'parked', 'waiting', '', FALSE, '', 0, 'down', 0, '', '', '', '', '', '',
-		FALSE, '', '', 0, '', 'date:inc:1970-01-02', NULL, 1000, NULL)`)
+	db.MustExec(`INSERT INTO runs VALUES ('inc-2', 2, 'inc', 1, 1, 1, 'running', '', 2000, '1970-01-01', 0, 2000, 0, NULL, 'manual', '', 'null',
+		FALSE, '', 0, '', '', '{}', 'null', 0, TRUE, '', '', FALSE, FALSE, 3, 2000, 2000, NULL)`)
 	require.NoError(t, db.Close())
 
 	s := openAt(t, path, noon)
@@ -30,7 +30,8 @@ func TestTheWatermarksAndWaitsOfTheFirstFormatCarryOn(t *testing.T) {
 	runs, err := r.LastOfParamSet("inc", "", model.At(noon), "", 1)
 	require.NoError(t, err)
 	require.Equal(t, "7", string(runs[0].Outputs["mark"]))
-	wakeups, err := r.Wakeups(10)
+	open, err := r.RunsToStart()
 	require.NoError(t, err)
-	require.Equal(t, []model.Wakeup{{ID: 2, RunID: "down-1", Generation: 1, Step: "a", Part: model.Whole}}, wakeups)
+	require.Len(t, open, 1)
+	require.True(t, open[0].ID == "inc-2" && open[0].OldWorkflow, "the open run gets a new workflow")
 }

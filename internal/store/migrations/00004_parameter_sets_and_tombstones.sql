@@ -37,7 +37,3 @@ CREATE TABLE tombstones (
     recency BIGINT NOT NULL,
     PRIMARY KEY (dag, date, tombstone_key)
 );
-
--- The rule for a wait for a DAG has changed, so each open one looks again.
-INSERT INTO wakeups (id, run_id, generation, step, part)
-SELECT id, run_id, generation, step, -1 FROM attempts WHERE phase = 'parked' AND topic >= 'date:' AND topic < 'date;';
