@@ -80,6 +80,8 @@ func (r *run) details(waiting []PartRef) string {
 	if len(waiting) > waitsShown {
 		fmt.Fprintf(&text, "- and %d more\n", len(waiting)-waitsShown)
 	}
-	fmt.Fprintf(&text, "\n[Steps and logs in the console](%s)", r.Console)
-	return text.String()
+	return text.String() + "\n" + r.ConsoleLink()
 }
+
+// ConsoleLink is Markdown that leads to the run's page.
+func (i Input) ConsoleLink() string { return "[Steps and logs in the console](" + i.Console + ")" }

@@ -40,8 +40,8 @@ func (s *Service) Start() {
 	})
 }
 
-func commandUnder(under []string, line ...string) *exec.Cmd {
-	line = slices.Concat(under, line)
+func commandUnder(under []string, program string, args ...string) *exec.Cmd {
+	line := slices.Concat(under, []string{program}, args)
 	return exec.Command(line[0], line[1:]...)
 }
 
@@ -82,7 +82,7 @@ func StartPostgres(t testing.TB, under ...string) *Service {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644))
 	owner := unprivileged(t, dir)
 	command := func(program string, args ...string) *exec.Cmd {
-		command := commandUnder(under, append([]string{filepath.Join(filepath.Dir(initdb), program)}, args...)...)
+		command := commandUnder(under, filepath.Join(filepath.Dir(initdb), program), args...)
 		command.Dir, command.SysProcAttr = dir, owner
 		return command
 	}

@@ -124,10 +124,7 @@ func SlotOfTopic(topic string) time.Time {
 }
 
 // ReturnTopic is announced when a vanished DAG is back, or is no longer awaited.
-func ReturnTopic(dag string) string { return ReturnTopicPrefix + dag }
-
-// ReturnTopicPrefix starts every ReturnTopic.
-const ReturnTopicPrefix = "return:"
+func ReturnTopic(dag string) string { return "return:" + dag }
 
 // RunTopic is announced when the run ends.
 func RunTopic(id string) string { return RunTopicPrefix + id }

@@ -54,9 +54,8 @@ type Lease struct {
 // Claim is what a lease is worked out from.
 type Claim struct {
 	TaskID
-	RunID     string `db:"run_id"`
-	StartedAt Time   `db:"started_at"`
-	DueAt     Time   `db:"due_at"`
-	Overdue   bool   `db:"overdue"`
-	Stopping  bool   `db:"stopping"`
+	StartedAt Time `db:"started_at"`
+	DueAt     Time `db:"due_at"`
+	Overdue   bool `db:"overdue"`
+	Stopping  bool `db:"stopping"`
 }

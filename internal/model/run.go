@@ -106,9 +106,12 @@ type RunRef struct {
 // WorkflowID is the generation's ID in Temporal.
 func (r RunRef) WorkflowID() string { return fmt.Sprintf("%s/%d", r.Run, r.Generation) }
 
+// WorkflowsPath is the path of the Temporal Web UI's list of workflows.
+const WorkflowsPath = "/temporal/namespaces/" + Namespace + "/workflows"
+
 // WorkflowPath is the path of its page in the Temporal Web UI.
 func (r RunRef) WorkflowPath() string {
-	return "/temporal/namespaces/" + Namespace + "/workflows/" + url.PathEscape(r.WorkflowID())
+	return WorkflowsPath + "/" + url.PathEscape(r.WorkflowID())
 }
 
 // Step is a step that a run has reached.

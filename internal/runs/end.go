@@ -87,13 +87,13 @@ func joinParts(step *dag.Step, parts []model.Part) model.Outcome {
 	if step.Shards != nil {
 		noun = "shard"
 	}
-	worst := model.Part{State: model.Cancelled}
+	var worst model.Part
 	unsuccessful := 0
 	for _, part := range parts {
 		if part.State != model.Succeeded {
 			unsuccessful++
 		}
-		if severity[part.State] > severity[worst.State] || worst.Step == "" && part.State == model.Cancelled {
+		if severity[part.State] > severity[worst.State] {
 			worst = part
 		}
 	}

@@ -53,7 +53,7 @@ func (s *Service) describeStart(r *store.Reader, run model.Run) (workflows.Start
 	if s.UserText {
 		input.Params = run.Params.Outputs().Preview(model.MaxPreview)
 	}
-	details := fmt.Sprintf("[Steps and logs in the console](%s)", input.Console)
+	details := input.ConsoleLink()
 	if run.Repairs > 0 {
 		details += "\n\nIt repairs " + s.workflowLink(model.RunRef{Run: run.ID, Generation: run.Repairs})
 	}

@@ -4,7 +4,7 @@ import "github.com/rota/rota/internal/model"
 
 // Claims lists the attempts that a worker's present process has claimed and not ended.
 func (r *Reader) Claims(group, worker string) ([]model.Claim, error) {
-	return all[model.Claim](r, `SELECT id, placement, run_id, started_at, due_at, overdue,
+	return all[model.Claim](r, `SELECT id, placement, started_at, due_at, overdue,
 		(SELECT cancel_reason <> '' FROM runs WHERE runs.id = run_id) AS stopping`+
 		busy+` AND phase = 'claimed' AND NOT orphaned AND worker_group = ? AND worker = ?`, group, worker)
 }

@@ -22,10 +22,7 @@ import (
 	"github.com/rota/rota/internal/model"
 )
 
-const (
-	prefix        = "/temporal"
-	workflowsPath = prefix + "/namespaces/" + model.Namespace + "/workflows"
-)
+const prefix = "/temporal"
 
 // requestHeaders is all that the UI's server sees of a browser's headers.
 // Cookies and credentials are not among them.
@@ -120,5 +117,5 @@ func (u *UI) Stop() { _ = u.conn.Close() }
 // attribute keyword equals value.
 func FilterPath(keyword, value string) string {
 	value = strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value)
-	return workflowsPath + "?" + url.Values{"query": {"`" + keyword + "`=\"" + value + `"`}}.Encode()
+	return model.WorkflowsPath + "?" + url.Values{"query": {"`" + keyword + "`=\"" + value + `"`}}.Encode()
 }
