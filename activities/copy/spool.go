@@ -3,7 +3,6 @@ package copystep
 import (
 	"bufio"
 	"encoding/binary"
-	"fmt"
 	"io"
 	"math"
 	"os"
@@ -51,7 +50,7 @@ type spooled struct {
 
 func (s *spooled) Columns() []table.Column { return s.columns }
 
-func (s *spooled) Place() string { return fmt.Sprintf("row %d", s.count) }
+func (s *spooled) Place() table.Place { return table.Row(s.count) }
 
 func (s *spooled) Read() ([]table.Value, error) {
 	for i := range s.row {

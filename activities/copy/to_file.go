@@ -52,10 +52,7 @@ func typedForFile(ctx context.Context, src *source) (table.Reader, error) {
 			columns[i].Type = parquetfile.Fit(columns[i].Type)
 		}
 	}
-	notation := src.in.From.notation()
-	return &converted{Reader: src.rows, columns: columns, convert: func(v table.Value, i int) (table.Value, error) {
-		return notation.Convert(v, columns[i])
-	}}, nil
+	return &converted{Reader: src.rows, columns: columns, convert: src.in.From.notation().Converter(columns)}, nil
 }
 
 func (p place) write(file io.Writer, rows table.Reader) error {

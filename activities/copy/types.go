@@ -74,6 +74,7 @@ type converted struct {
 	table.Reader
 	columns []table.Column
 	convert func(v table.Value, column int) (table.Value, error)
+	row     []table.Value
 }
 
 func (c *converted) Columns() []table.Column { return c.columns }
@@ -83,10 +84,11 @@ func (c *converted) Read() ([]table.Value, error) {
 	if err != nil || c.convert == nil {
 		return row, err
 	}
+	c.row = slices.Grow(c.row[:0], len(row))[:len(row)]
 	for i, v := range row {
-		if row[i], err = c.convert(v, i); err != nil {
-			return nil, fmt.Errorf("%s: %w", c.Place(), err)
+		if c.row[i], err = c.convert(v, i); err != nil {
+			return nil, table.Refuse(c.Place(), row, err)
 		}
 	}
-	return row, nil
+	return c.row, nil
 }

@@ -119,7 +119,7 @@ func (s *Session) Texts(ctx context.Context, query string, args ...any) (texts [
 func (r *Rows) Columns() []table.Column { return r.columns }
 
 // Place counts rows from 1.
-func (r *Rows) Place() string { return fmt.Sprintf("row %d", r.count) }
+func (r *Rows) Place() table.Place { return table.Row(r.count) }
 
 // Read returns the next row, or io.EOF.
 func (r *Rows) Read() ([]table.Value, error) {

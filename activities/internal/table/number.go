@@ -133,15 +133,20 @@ func (n Number) Compare(other Number) int {
 
 // FloatValue is the value of a binary number of 32 or 64 bits.
 func FloatValue(f float64, bits int) Value {
+	var room [32]byte
+	return Value{Float, string(appendFloat(room[:0], f, bits))}
+}
+
+func appendFloat(to []byte, f float64, bits int) []byte {
 	switch size := math.Abs(f); {
 	case math.IsInf(f, 1):
-		return Value{Float, "Infinity"}
+		return append(to, "Infinity"...)
 	case math.IsInf(f, -1):
-		return Value{Float, "-Infinity"}
+		return append(to, "-Infinity"...)
 	case size >= 1e21 || size < 1e-6 && f != 0:
-		return Value{Float, strconv.FormatFloat(f, 'e', -1, bits)}
+		return strconv.AppendFloat(to, f, 'e', -1, bits)
 	}
-	return Value{Float, strconv.FormatFloat(f, 'f', -1, bits)}
+	return strconv.AppendFloat(to, f, 'f', -1, bits)
 }
 
 func isNonFinite(text string) bool {

@@ -4,9 +4,7 @@ package table
 
 import (
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/rota/rota/internal/text/excerpt"
 )
@@ -77,6 +75,8 @@ type Type struct {
 	Floatable bool
 	// AnyForm marks SQLite's timestamps, which have no one form. Values keep their own, unless a date_format says how to read them.
 	AnyForm bool
+	// Native is the type as the source's database spells it, such as uuid or int[]. It is empty for a file.
+	Native string
 }
 
 // Places says how the decimals of a column are written.
@@ -98,29 +98,6 @@ type Column struct {
 	Open bool
 	// Local marks a Timestamp that is not known to be in UTC.
 	Local bool
-}
-
-// Reader streams rows.
-type Reader interface {
-	Columns() []Column
-	// Read returns io.EOF after the last row. The slice is valid until the next call.
-	Read() ([]Value, error)
-	// Place names the row last read, such as "line 7".
-	Place() string
-}
-
-// Each calls visit for every row that is left, and puts the row's place in front of its error.
-func Each(rows Reader, visit func([]Value) error) error {
-	for {
-		row, err := rows.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if err := visit(row); err != nil {
-			return fmt.Errorf("%s: %w", rows.Place(), err)
-		}
-	}
+	// KeyPosition is the column's position in its table's primary key, from 1. It is 0 outside the key.
+	KeyPosition int
 }

@@ -1,24 +1,55 @@
 package table
 
 import (
-	"fmt"
+	"strconv"
 	"time"
 )
 
-const timestampLayout = "2006-01-02 15:04:05.999999999"
-
-var layouts = map[Kind]string{Date: time.DateOnly, Clock: "15:04:05.999999999", Timestamp: timestampLayout, Instant: time.RFC3339Nano}
-
 // TimeValue writes a time as a Date, Clock, Timestamp or Instant.
 func TimeValue(t time.Time, kind Kind) Value {
+	var room [40]byte
+	return Value{kind, string(appendTime(room[:0], t, kind))}
+}
+
+// appendTime is several times faster than time.AppendFormat, which reads its layout anew for each value.
+func appendTime(to []byte, t time.Time, kind Kind) []byte {
 	if kind == Instant {
 		t = t.UTC()
 	}
-	if t.Year() < 1 && kind != Clock { // As PostgreSQL writes it, which alone can hold it.
-		return Value{kind, fmt.Sprintf("%04d%s BC", 1-t.Year(), t.Format(layouts[kind][len("2006"):]))}
+	if kind == Clock {
+		return appendClock(to, t)
 	}
-	return Value{kind, t.Format(layouts[kind])}
+	year, month, day := t.Date()
+	era := ""
+	if year < 1 { // As PostgreSQL writes it, which alone can hold it.
+		year, era = 1-year, " BC"
+	}
+	if year > 9999 {
+		to = strconv.AppendInt(to, int64(year/10000), 10)
+	}
+	to = appendPair(appendPair(to, year/100%100), year%100)
+	to = appendPair(append(appendPair(append(to, '-'), int(month)), '-'), day)
+	switch kind {
+	case Timestamp:
+		to = appendClock(append(to, ' '), t)
+	case Instant:
+		to = append(appendClock(append(to, 'T'), t), 'Z')
+	}
+	return append(to, era...)
 }
+
+func appendClock(to []byte, t time.Time) []byte {
+	hour, minute, second := t.Clock()
+	to = appendPair(append(appendPair(append(appendPair(to, hour), ':'), minute), ':'), second)
+	if rest := t.Nanosecond(); rest > 0 {
+		for to = append(to, '.'); rest > 0; rest = rest % 1e8 * 10 {
+			to = append(to, byte('0'+rest/1e8))
+		}
+	}
+	return to
+}
+
+func appendPair(to []byte, n int) []byte { return append(to, byte('0'+n/10), byte('0'+n%10)) }
 
 var isoForms = []struct {
 	layout string
@@ -42,11 +73,10 @@ func ParseTime(text string) (time.Time, Kind) {
 	if len(text) < dateEnd || text[4] != '-' {
 		return time.Time{}, Null
 	}
+	if unix, nanos, kind := plainTime(text); kind != Null {
+		return time.Unix(unix, int64(nanos)).UTC(), kind
+	}
 	if len(text) == dateEnd {
-		// time.Parse is several times faster on RFC 3339 than on any other layout.
-		if t, err := time.Parse(time.RFC3339, text+"T00:00:00Z"); err == nil {
-			return t, Date
-		}
 		return time.Time{}, Null
 	}
 	if text[dateEnd] == 'T' {

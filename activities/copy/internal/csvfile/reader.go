@@ -87,7 +87,7 @@ func (r *Reader) readHeader(header numbered) error {
 func (r *Reader) Columns() []table.Column { return r.columns }
 
 // Place is the line on which the last row began.
-func (r *Reader) Place() string { return fmt.Sprintf("line %d", r.start) }
+func (r *Reader) Place() table.Place { return table.Line(r.start) }
 
 // Read returns the next row, or io.EOF.
 func (r *Reader) Read() ([]table.Value, error) {
@@ -98,7 +98,7 @@ func (r *Reader) Read() ([]table.Value, error) {
 		return nil, err
 	}
 	if err := r.checkShape(record); err != nil {
-		return nil, err
+		return nil, &table.BadRow{Place: r.Place(), Text: r.text(record), Err: err}
 	}
 	if r.options.FooterLines == nil {
 		r.footer.add(record[slices.Index(r.names, r.columns[0].Name):], r.start)
@@ -142,4 +142,12 @@ func (r *Reader) checkShape(record []field) error {
 		return fmt.Errorf("line %d repeats the names of the columns: remove it, or set from.header_line", r.start)
 	}
 	return nil
+}
+
+func (r *Reader) text(record []field) string {
+	texts := make([]string, len(record))
+	for i, f := range record {
+		texts[i] = f.text
+	}
+	return strings.Join(texts, r.delimiter)
 }

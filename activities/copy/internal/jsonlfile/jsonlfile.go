@@ -53,7 +53,7 @@ func (r *Reader) addColumn(key string) {
 func (r *Reader) Columns() []table.Column { return r.columns }
 
 // Place is the last row's line.
-func (r *Reader) Place() string { return fmt.Sprintf("line %d", r.lines.Number) }
+func (r *Reader) Place() table.Place { return table.Line(r.lines.Number) }
 
 // Read returns the next row, or io.EOF. It passes over blank lines.
 func (r *Reader) Read() ([]table.Value, error) {

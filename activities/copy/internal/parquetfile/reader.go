@@ -63,7 +63,7 @@ func recoverDamage(err *error) {
 func (r *Reader) Columns() []table.Column { return r.columns }
 
 // Place counts rows from 1.
-func (r *Reader) Place() string { return fmt.Sprintf("row %d", r.count) }
+func (r *Reader) Place() table.Place { return table.Row(r.count) }
 
 // Read returns the next row, or io.EOF.
 func (r *Reader) Read() (_ []table.Value, err error) {
