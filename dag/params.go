@@ -156,7 +156,7 @@ func (t ParamType) parse(text string) (any, error) {
 
 func parseList(text string) (any, error) {
 	if strings.HasPrefix(text, "[") {
-		value, err := expression.Decode([]byte(text))
+		value, err := expression.DecodeShared(text)
 		if err != nil {
 			return nil, fmt.Errorf(`must be a list such as a,b or ["a","b"], and is %w`, err)
 		}

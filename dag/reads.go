@@ -11,6 +11,8 @@ import (
 type Reads struct {
 	Steps, Secrets     []string
 	LastOutputs, Event bool
+	// Outputs names those that are read of each step. An empty name stands for all of them.
+	Outputs map[string][]string
 }
 
 // Reads returns what the step's templates read, its if included.
@@ -65,6 +67,10 @@ func readsOf(templates []Template) Reads {
 	slices.Sort(reads.Steps)
 	slices.Sort(reads.Secrets)
 	reads.Steps, reads.Secrets = slices.Compact(reads.Steps), slices.Compact(reads.Secrets)
+	for step, names := range reads.Outputs {
+		slices.Sort(names)
+		reads.Outputs[step] = slices.Compact(names)
+	}
 	return reads
 }
 
@@ -73,6 +79,9 @@ func (r *Reads) add(paths []expression.Path) {
 		switch path.Root {
 		case "steps":
 			r.Steps = append(r.Steps, path.Key(0))
+			if path.Key(1) != "state" {
+				r.addOutput(path.Key(0), path.Key(2))
+			}
 		case "secrets":
 			r.Secrets = append(r.Secrets, path.Key(0))
 		case "event":
@@ -81,4 +90,11 @@ func (r *Reads) add(paths []expression.Path) {
 			r.LastOutputs = r.LastOutputs || len(path.Keys) == 0 || path.Key(0) == "last_outputs"
 		}
 	}
+}
+
+func (r *Reads) addOutput(step, name string) {
+	if r.Outputs == nil {
+		r.Outputs = map[string][]string{}
+	}
+	r.Outputs[step] = append(r.Outputs[step], name)
 }

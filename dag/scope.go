@@ -43,15 +43,6 @@ type RunFacts struct {
 	LastOutputsErr error
 }
 
-// StepResult is what expressions see under steps.NAME. The outputs of a fanned step are the list of
-// its Parts.
-type StepResult struct {
-	State   string
-	Outputs Outputs
-	Parts   []Outputs
-	Fanned  bool
-}
-
 // ShardFacts is what expressions see under shard.
 type ShardFacts struct {
 	Index, Total int
@@ -85,7 +76,7 @@ func (s Scope) root(path expression.Path) (any, error) {
 		return workers, nil
 	case "item":
 		if len(s.Item) > 0 {
-			return expression.Decode(s.Item)
+			return decodeShared(s.Item)
 		}
 	case "shard":
 		if s.Shard != nil {
@@ -99,7 +90,7 @@ func (s Scope) event() (any, error) {
 	if len(s.Event) == 0 || string(s.Event) == "null" {
 		return map[string]any{}, nil
 	}
-	return expression.Decode(s.Event)
+	return decodeShared(s.Event)
 }
 
 func (s Scope) params(wanted string) (any, error) {
@@ -133,20 +124,6 @@ func (s Scope) step(path expression.Path) (any, error) {
 	return map[string]any{name: step}, nil
 }
 
-func (r StepResult) outputs(wanted string) (any, error) {
-	if !r.Fanned {
-		return decodeOutputs(r.Outputs, wanted)
-	}
-	parts := make([]any, len(r.Parts))
-	for i, part := range r.Parts {
-		var err error
-		if parts[i], err = decodeOutputs(part, wanted); err != nil {
-			return nil, err
-		}
-	}
-	return parts, nil
-}
-
 func (f RunFacts) value(path expression.Path) (map[string]any, error) {
 	facts := map[string]any{
 		"id":             f.ID,
@@ -162,7 +139,7 @@ func (f RunFacts) value(path expression.Path) (map[string]any, error) {
 		if f.LastOutputsErr != nil {
 			return nil, f.LastOutputsErr
 		}
-		facts["last_outputs"], err = decodeOutputs(f.LastOutputs, path.Key(1))
+		facts["last_outputs"], err = decodeOutputs(f.LastOutputs, path.Key(1), decodeShared)
 	}
 	return facts, err
 }
@@ -171,11 +148,11 @@ func (f ShardFacts) value() map[string]any {
 	return map[string]any{"index": number(f.Index), "total": number(f.Total), "param": f.Param}
 }
 
-func decodeOutputs(outputs Outputs, wanted string) (map[string]any, error) {
+func decodeOutputs(outputs Outputs, wanted string, decode func([]byte) (any, error)) (map[string]any, error) {
 	decoded := map[string]any{}
 	for name, raw := range only(outputs, wanted) {
 		var err error
-		if decoded[name], err = expression.Decode(raw); err != nil {
+		if decoded[name], err = decode(raw); err != nil {
 			return nil, fmt.Errorf("output %q is %w", name, err)
 		}
 	}

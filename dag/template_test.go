@@ -26,8 +26,8 @@ func fullScope() dag.Scope {
 			"my-step-2": {State: "succeeded", Outputs: dag.Outputs{"rows": raw(`"12"`), "row-list": raw(`"[1.10, 2]"`), "ok": raw(`"true"`)}},
 			"加载":        {State: "failed"},
 			"1st":       {State: "skipped"},
-			"parts":     {Fanned: true, Parts: []dag.Outputs{{"sum": raw(`0.10`), "only": raw(`1`)}, {"sum": raw(`"0.20"`)}}},
-			"nothing":   {Fanned: true},
+			"parts":     {Parts: dag.NewParts([]dag.Outputs{{"sum": raw(`0.10`), "only": raw(`1`)}, {"sum": raw(`"0.20"`)}})},
+			"nothing":   {Parts: dag.NewParts(nil)},
 		},
 		Item:    raw(`{"id": 18446744073709551617, "price": 19.90, "big": 1e21}`),
 		Shard:   &dag.ShardFacts{Index: 3, Total: 4, Param: "north"},
@@ -210,7 +210,7 @@ steps:
     uses: h
     with: {deep: ["${{ steps.a.state }}${{ steps.b.state }}", "${{ secrets.DB }}", "${{ run.last_outputs.mark ?? 0 }}"]}
 `)
-	require.Equal(t, dag.Reads{Steps: []string{"a"}}, spec.Step("c").Reads())
-	require.Equal(t, dag.Reads{Steps: []string{"a", "b", "c"}, Secrets: []string{"DB", "KEY"}, LastOutputs: true}, spec.Step("d").Reads())
-	require.Equal(t, dag.Reads{Steps: []string{"a", "d"}}, spec.ClosingReads())
+	require.Equal(t, dag.Reads{Steps: []string{"a"}, Outputs: map[string][]string{"a": {"f"}}}, spec.Step("c").Reads())
+	require.Equal(t, dag.Reads{Steps: []string{"a", "b", "c"}, Secrets: []string{"DB", "KEY"}, LastOutputs: true, Outputs: map[string][]string{"b": {"list"}}}, spec.Step("d").Reads())
+	require.Equal(t, dag.Reads{Steps: []string{"a", "d"}, Outputs: map[string][]string{"d": {""}}}, spec.ClosingReads())
 }

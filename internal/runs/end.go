@@ -69,7 +69,7 @@ func (rt *runTx) endFanOut(step *dag.Step) error {
 	if err != nil || row.State.Ended() {
 		return err
 	}
-	parts, err := rt.tx.Parts(rt.run.ID, step.Name)
+	parts, err := rt.tx.PartOutcomes(rt.run.ID, step.Name)
 	if err != nil {
 		return err
 	}

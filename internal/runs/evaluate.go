@@ -130,11 +130,15 @@ func (m *masking) apply(s *runScope) {
 		if names == nil {
 			continue
 		}
-		result.Parts = slices.Clone(result.Parts)
-		for i, outputs := range parts {
-			result.Parts[i] = m.mask(outputs, names)
+		if result.Parts == nil {
+			result.Outputs = m.mask(parts[0], names)
+		} else {
+			shown := slices.Clone(result.Parts.Outputs)
+			for i, outputs := range parts {
+				shown[i] = m.mask(outputs, names)
+			}
+			result.Parts = dag.NewParts(shown)
 		}
-		result.Outputs = result.Parts[len(result.Parts)-1]
 		m.Steps[step] = result
 	}
 }

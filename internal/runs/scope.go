@@ -22,17 +22,6 @@ type runScope struct {
 	computed []model.Value
 }
 
-// Within a generation, a step that has ended does not change.
-type resultKey struct {
-	model.RunRef
-	step string
-}
-
-type stepResult struct {
-	dag.StepResult
-	sealedParts map[int]model.Values
-}
-
 // scope loads what expressions read, but for secrets. The part may be nil.
 func (rt *runTx) scope(reads dag.Reads, part *model.Part) (*runScope, error) {
 	run := rt.run
@@ -59,7 +48,7 @@ func (rt *runTx) scope(reads dag.Reads, part *model.Part) (*runScope, error) {
 		scope.anySealed = scope.anySealed || item.Sealed()
 	}
 	for _, name := range reads.Steps {
-		result, err := rt.result(name)
+		result, err := rt.result(name, reads.Outputs[name])
 		if err != nil {
 			return nil, err
 		}
@@ -125,33 +114,6 @@ func (rt *runTx) attemptScope(reads dag.Reads, a *model.Attempt) (*runScope, mod
 		scope.Run.Attempt = a.Number
 	}
 	return scope, part, err
-}
-
-func (rt *runTx) result(name string) (stepResult, error) {
-	key := resultKey{rt.run.Ref(), name}
-	if result, ok := rt.results.Get(key); ok {
-		return result, nil
-	}
-	row, _, err := rt.tx.Step(rt.run.ID, name)
-	if err != nil {
-		return stepResult{}, err
-	}
-	parts, err := rt.tx.Parts(rt.run.ID, name)
-	if err != nil {
-		return stepResult{}, err
-	}
-	result := stepResult{dag.StepResult{State: string(row.State), Fanned: rt.spec.Step(name).Fans()}, map[int]model.Values{}}
-	for i, part := range parts {
-		if result.Outputs = part.Outputs; len(part.SealedOutputs) > 0 {
-			if result.sealedParts[i], err = opened(rt.Vault.OpenValues(part.Outputs, part.SealedOutputs)); err != nil {
-				return stepResult{}, err
-			}
-			result.Outputs = result.sealedParts[i].Plain()
-		}
-		result.Parts = append(result.Parts, result.Outputs)
-	}
-	rt.tx.AfterCommit(func() { rt.results.Add(key, result) })
-	return result, nil
 }
 
 func shardFacts(part model.Part) *dag.ShardFacts {

@@ -6,9 +6,8 @@ import (
 	"errors"
 	"log/slog"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/cache"
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/placement"
@@ -40,7 +39,7 @@ type Config struct {
 type Service struct {
 	Config
 	// results spares each item of a wide step from reading the same outputs again.
-	results *lru.Cache[resultKey, stepResult]
+	results *cache.Cache[resultKey, stepResult]
 	// fileWaits belongs to the loop that looks for awaited files.
 	fileWaits map[string]*fileWait
 
@@ -50,7 +49,7 @@ type Service struct {
 
 // New returns a service. Its background work starts with Sweep.
 func New(config Config) *Service {
-	results, _ := lru.New[resultKey, stepResult](32) // Fails only for a size below 1.
+	results := cache.New[resultKey, stepResult](resultsBytes)
 	s := &Service{Config: config, results: results, filesAwaited: loop.NewWaker(), suspects: suspects{added: loop.NewWaker(), runs: map[string]bool{}}}
 	s.Placer.OnStrays = s.suspects.add
 	return s

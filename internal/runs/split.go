@@ -16,7 +16,7 @@ const MaxItems = 50_000
 // split stores a step's parts, or says why that has to wait. Parts that a retry has kept stay as they are.
 func (rt *runTx) split(step *dag.Step, scope *runScope) (wait string, err error) {
 	if rt.run.Generation > 1 {
-		if kept, err := rt.tx.Parts(rt.run.ID, step.Name); len(kept) > 0 || err != nil {
+		if kept, err := rt.tx.PartOutcomes(rt.run.ID, step.Name); len(kept) > 0 || err != nil {
 			return "", err
 		}
 	}

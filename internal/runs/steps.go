@@ -145,7 +145,7 @@ func (rt *runTx) neverBegan() model.Outcome {
 
 // partsLeft lists those that are open first.
 func (rt *runTx) partsLeft(step *dag.Step) (*workflows.FanOut, error) {
-	parts, err := rt.tx.Parts(rt.run.ID, step.Name)
+	parts, err := rt.tx.PartOutcomes(rt.run.ID, step.Name)
 	fan := &workflows.FanOut{MaxParallel: step.MaxParallel}
 	var queued []int
 	for _, part := range parts {

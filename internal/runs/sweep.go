@@ -22,6 +22,7 @@ func (s *Service) Sweep(ctx context.Context) {
 	run("look for awaited files", time.Second, s.filesAwaited, s.findFiles)
 	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return s.Store.Update(ctx, s.suspectUnclaimed) })
 	run("end stray activities", reconcileEvery, s.suspects.added, s.checkSuspects)
+	run("free cached outputs", resultsIdle, nil, s.dropIdleResults)
 	r := &reconciler{Service: s}
 	run("compare runs with Temporal", reconcileEvery, nil, r.pass)
 	loops.Wait()

@@ -104,7 +104,7 @@ func fromJSON(e *evaluation, v []any) (any, error) {
 	if err := e.spend(valueCost * len(text)); err != nil {
 		return nil, err
 	}
-	return Decode([]byte(text))
+	return DecodeShared(text)
 }
 
 func toJSON(e *evaluation, v []any) (any, error) {

@@ -14,7 +14,8 @@ import (
 
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
-	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/rota/rota/internal/cache"
 )
 
 const (
@@ -60,8 +61,7 @@ type Program struct {
 	root  operation
 }
 
-// The only error is for a size below one.
-var programs, _ = lru.New[string, *Program](1 << 14)
+var programs = cache.New[string, *Program](16 << 20)
 
 // Compile parses an expression and checks its use of functions. Results are cached.
 func Compile(source string) (*Program, error) {
@@ -85,7 +85,8 @@ func Compile(source string) (*Program, error) {
 		return nil, c.err
 	}
 	program := &Program{Reads: c.reads, Bare: isBare(tree.Node), root: root}
-	programs.Add(source, program)
+	const nodeSize = 200
+	programs.Add(source, program, 6*len(source)+nodeSize*c.nodes)
 	return program, nil
 }
 

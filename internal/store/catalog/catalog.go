@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/cache"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 )
@@ -32,14 +31,13 @@ type Live struct {
 
 // Catalog caches parsed versions, which is safe because a version never changes.
 type Catalog struct {
-	parsed *lru.Cache[int64, *Version]
+	parsed *cache.Cache[int64, *Version]
 }
 
+const cacheBytes = 96 << 20
+
 // New returns an empty catalog.
-func New() *Catalog {
-	parsed, _ := lru.New[int64, *Version](10_000) // Fails only for a size below 1.
-	return &Catalog{parsed}
-}
+func New() *Catalog { return &Catalog{cache.New[int64, *Version](cacheBytes)} }
 
 // Version reads one version.
 func (c *Catalog) Version(r *store.Reader, id int64) (*Version, error) {
@@ -60,7 +58,7 @@ func (c *Catalog) Version(r *store.Reader, id int64) (*Version, error) {
 // Remember saves parsing a version that its caller has just parsed and stored.
 func (c *Catalog) Remember(row model.Version, definition *dag.Definition) *Version {
 	version := &Version{definition, row.ID, row.Number, row.Author == model.FolderAuthor}
-	c.parsed.Add(row.ID, version)
+	c.parsed.Add(row.ID, version, definition.Footprint())
 	return version
 }
 
