@@ -8,7 +8,6 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/cache"
-	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/secrets/vault"
@@ -40,17 +39,16 @@ type Service struct {
 	Config
 	// results spares each item of a wide step from reading the same outputs again.
 	results *cache.Cache[resultKey, stepResult]
-	// fileWaits belongs to the loop that looks for awaited files.
-	fileWaits map[string]*fileWait
-
-	filesAwaited loop.Waker
-	suspects     suspects
+	// filesAwaited has the topics of the file waits that have just begun.
+	filesAwaited *worklist
+	// suspects are the runs that probably have a stray. They are only looked at sooner: the reconciler gets round to all.
+	suspects *worklist
 }
 
 // New returns a service. Its background work starts with Sweep.
 func New(config Config) *Service {
 	results := cache.New[resultKey, stepResult](resultsBytes)
-	s := &Service{Config: config, results: results, filesAwaited: loop.NewWaker(), suspects: suspects{added: loop.NewWaker(), runs: map[string]bool{}}}
+	s := &Service{Config: config, results: results, filesAwaited: newWorklist(), suspects: newWorklist()}
 	s.Placer.OnStrays = s.suspects.add
 	return s
 }

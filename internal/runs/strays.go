@@ -3,12 +3,8 @@ package runs
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/workflows"
@@ -19,29 +15,6 @@ import (
 
 // A placed attempt has been claimed or taken back by now, unless its task or its wakeup was lost.
 const unclaimedAfter = 15 * time.Second
-
-// suspects are the runs that probably have a stray. They are only looked at sooner: the reconciler gets round to all.
-type suspects struct {
-	added loop.Waker
-	mu    sync.Mutex
-	runs  map[string]bool
-}
-
-func (s *suspects) add(runs ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, run := range runs {
-		s.runs[run] = true
-		s.added.Wake()
-	}
-}
-
-func (s *suspects) take() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	defer clear(s.runs)
-	return slices.Collect(maps.Keys(s.runs))
-}
 
 // suspectUnclaimed also wakes their workflows, which may never have heard that the attempts were placed.
 func (s *Service) suspectUnclaimed(tx *store.Tx) error {

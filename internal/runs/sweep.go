@@ -19,7 +19,7 @@ func (s *Service) Sweep(ctx context.Context) {
 	}
 	run("wake runs", time.Second, s.Store.Woken, s.deliverWakeups)
 	run("find workers for waiting shards", time.Second, nil, s.wakeAllUnsplit)
-	run("look for awaited files", time.Second, s.filesAwaited, s.findFiles)
+	run("look for awaited files", time.Second, s.filesAwaited.added, newFileSearch(s).pass)
 	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return s.Store.Update(ctx, s.suspectUnclaimed) })
 	run("end stray activities", reconcileEvery, s.suspects.added, s.checkSuspects)
 	run("free cached outputs", resultsIdle, nil, s.dropIdleResults)

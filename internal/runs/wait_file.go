@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -42,7 +41,8 @@ func (rt *runTx) beginFileWait(wait *dag.Wait, a *model.Attempt, scope *runScope
 		value.JSON, value.Masked = model.JSON(a.Topic), model.JSON(fileTopic(shown, wait.StableFor))
 		a.Topic, a.SealedTopic = fmt.Sprint(sealedFileTopic, a.ID), rt.Vault.SealValue(value)
 	}
-	rt.tx.AfterCommit(rt.filesAwaited.Wake)
+	topic := a.Topic
+	rt.tx.AfterCommit(func() { rt.filesAwaited.add(topic) })
 	return waitingForFile(shown), nil
 }
 
@@ -102,29 +102,8 @@ func (w *fileWait) about(text string) model.Value {
 	return value
 }
 
-// findFiles looks at the disk outside any transaction, since a network share can hang.
-func (s *Service) findFiles(ctx context.Context) error {
-	topics, err := s.Store.Read(ctx).ParkedTopics(model.FileTopicPrefix)
-	if err != nil {
-		return err
-	}
-	waits := make(map[string]*fileWait, len(topics))
-	for _, topic := range topics {
-		var failure error
-		if waits[topic] = s.fileWaits[topic]; waits[topic] == nil {
-			waits[topic], failure = s.newFileWait(ctx, topic)
-		}
-		if waits[topic] != nil {
-			failure = s.findFile(ctx, topic, waits[topic])
-		}
-		err = errors.Join(err, failure)
-	}
-	s.fileWaits = waits
-	return err
-}
-
-func (s *Service) findFile(ctx context.Context, topic string, wait *fileWait) error {
-	path, stable, err := wait.Look(time.Now())
+func (s *Service) findFile(ctx context.Context, pass *filewait.Pass, topic string, wait *fileWait) error {
+	path, stable, err := wait.Look(pass, time.Now())
 	switch {
 	case err != nil:
 		return s.endParked(ctx, topic, model.Outcome{State: model.Failed, Reason: "wait.file: " + wait.about(err.Error()).ShownText(), Final: true}, nil)

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,20 +21,6 @@ type state struct {
 	modified int64
 	// touched is the ctime. It shows a write that left the size as it was and put the time back.
 	touched int64
-}
-
-// matches leaves out links that lead nowhere.
-func matches(pattern string) []string {
-	if exists(pattern) {
-		return []string{pattern}
-	}
-	paths, _ := filepath.Glob(pattern) // What is no pattern may still be a name.
-	return slices.DeleteFunc(paths, func(path string) bool { return !exists(path) })
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // measure passes over what it cannot read: a file that has just been renamed shows as a change.

@@ -17,8 +17,8 @@ type Watch struct {
 
 // Look gives the first match once all are stable, since what follows a wait often reads the whole pattern.
 // Until then it gives one that is not, or "" if nothing matches. The time is this machine's.
-func (w *Watch) Look(now time.Time) (path string, stable bool, err error) {
-	paths := matches(w.Pattern)
+func (w *Watch) Look(pass *Pass, now time.Time) (path string, stable bool, err error) {
+	paths := pass.matches(w.Pattern)
 	if len(paths) == 0 {
 		w.seen = nil
 		return "", false, nil
@@ -37,6 +37,7 @@ func (w *Watch) Look(now time.Time) (path string, stable bool, err error) {
 			path = match
 		}
 	}
+	pass.Cost += MaxFiles - budget
 	if w.seen = seen; path != "" {
 		return path, false, nil
 	}

@@ -32,7 +32,7 @@ func (w *world) write(name, text string, age time.Duration) {
 func (w *world) after(seconds time.Duration, wantName string, wantStable bool) {
 	w.t.Helper()
 	w.now = w.now.Add(seconds * time.Second)
-	path, stable, err := w.Look(w.now)
+	path, stable, err := w.Look(new(Pass), w.now)
 	require.NoError(w.t, err)
 	if wantName != "" {
 		wantName = filepath.Join(w.dir, wantName)
