@@ -71,6 +71,8 @@ var targets = []target{
 	{"Chain of 1,000: times that of 100", "Rota: " + longChainName, "Rota: " + chainName, 0, 12},
 	{"Fan-out of 5,000: times that of 500", "Rota: " + wideFanName, "Rota: " + fanName, 0, 12},
 	{"Idle with 200 DAGs: MB", "idle: " + memoryName, "", 0, 200},
+	{"With 20,000 waiting runs: % of a core", "waiting: " + cpuName, "", 0, 5},
+	{"With 20,000 waiting runs: MB", "waiting: " + memoryName, "", 0, 500},
 }
 
 func (r results) print() {

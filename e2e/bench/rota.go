@@ -125,7 +125,10 @@ func (r *rota) measureLag(ctx context.Context, label string, take sampler) error
 }
 
 func (r *rota) measureRest(label string, into results) error {
-	const window = 4 * time.Second
+	return r.measureRestOver(label, 4*time.Second, into)
+}
+
+func (r *rota) measureRestOver(label string, window time.Duration, into results) error {
 	return into.repeat(label+": "+cpuName, func() (float64, error) {
 		before, _, err := r.usage()
 		if err != nil {
