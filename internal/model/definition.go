@@ -43,6 +43,8 @@ type Version struct {
 	Source    []byte `db:"source"`
 	Author    string `db:"author"`
 	CreatedAt Time   `db:"created_at"`
+	// Manifest is the ID of its project's files, or empty outside a project.
+	Manifest string `db:"manifest"`
 
 	// These are copied from the source, so that a list parses nothing.
 	Description string `db:"description"`

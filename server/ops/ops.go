@@ -11,6 +11,7 @@ import (
 	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/secrets/vault"
+	"github.com/rota/rota/internal/storage"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/internal/text/spelling"
@@ -28,6 +29,7 @@ type Service struct {
 	Placer     *placement.Placer
 	Vault      *vault.Vault
 	Throttle   *auth.Throttle
+	Storage    *storage.Storage
 	// URL is where people reach the server, with no slash at its end.
 	URL string
 	// FolderFaults lists what is wrong in the watched folder.

@@ -106,10 +106,19 @@ func (c *Client) Do(ctx context.Context, method, path string, body, reply any) e
 }
 
 // Send is Do for a caller that reads and closes the body of a successful response itself.
-func (c *Client) Send(ctx context.Context, method, path string, payload []byte) (response *http.Response, err error) {
+func (c *Client) Send(ctx context.Context, method, path string, payload []byte) (*http.Response, error) {
+	return c.send(ctx, method, path, "application/json", func() io.Reader { return bytes.NewReader(payload) })
+}
+
+// Stream is Send for a body of any size. It reads none of it unless it has reached a server.
+func (c *Client) Stream(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
+	return c.send(ctx, method, path, "application/octet-stream", func() io.Reader { return io.NopCloser(body) })
+}
+
+func (c *Client) send(ctx context.Context, method, path, contentType string, body func() io.Reader) (response *http.Response, err error) {
 	for range c.Servers {
 		current, server := c.current.Load(), c.Server()
-		if response, err = c.sendTo(ctx, method, server+Prefix+path, payload); err == nil || model.Refused(err) {
+		if response, err = c.sendTo(ctx, method, server+Prefix+path, contentType, body()); err == nil || model.Refused(err) {
 			return response, err
 		}
 		c.current.CompareAndSwap(current, current+1)
@@ -123,13 +132,13 @@ func (c *Client) Send(ctx context.Context, method, path string, payload []byte) 
 	return nil, err
 }
 
-func (c *Client) sendTo(ctx context.Context, method, address string, payload []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(payload))
+func (c *Client) sendTo(ctx context.Context, method, address, contentType string, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, body)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.Token)
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 	response, err := c.http.Do(request)
 	if err != nil || response.StatusCode/100 == 2 {
 		return response, err

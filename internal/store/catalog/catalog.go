@@ -18,6 +18,8 @@ type Version struct {
 	Number int
 	// Watched says that it came from the watched folder.
 	Watched bool
+	// Manifest is the ID of its project's files, or empty outside a project.
+	Manifest string
 }
 
 // Dir is the folder of the file that the version came from.
@@ -57,7 +59,7 @@ func (c *Catalog) Version(r *store.Reader, id int64) (*Version, error) {
 
 // Remember saves parsing a version that its caller has just parsed and stored.
 func (c *Catalog) Remember(row model.Version, definition *dag.Definition) *Version {
-	version := &Version{definition, row.ID, row.Number, row.Author == model.FolderAuthor}
+	version := &Version{definition, row.ID, row.Number, row.Author == model.FolderAuthor, row.Manifest}
 	c.parsed.Add(row.ID, version, definition.Footprint())
 	return version
 }

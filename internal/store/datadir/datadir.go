@@ -17,6 +17,9 @@ import (
 const (
 	Database = "rota.db"
 	Temporal = "temporal"
+	// Files holds the contents of projects' and steps' files, and Steps the folders in which the server's own worker runs them.
+	Files = "files"
+	Steps = "steps"
 	// Key seals secrets and checkpoints. Without it they cannot be read.
 	Key = "secrets.key"
 	// AdminToken and URL are how the CLI on the same machine finds the server.

@@ -1,0 +1,145 @@
+// Package storage keeps the contents of files by their hashes, in a folder or in S3. The store says which there are.
+package storage
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rota/rota/internal/manifest"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+)
+
+// A small file costs a sync or a round trip rather than bytes, so several pass through memory at once.
+const (
+	smallFile   = 256 << 10
+	smallAtOnce = 16
+)
+
+// A backend holds objects. One that is missing is an fs.ErrNotExist.
+type backend interface {
+	// put makes the object appear whole and durably, or not at all.
+	put(ctx context.Context, object string, content io.Reader) error
+	open(ctx context.Context, object string) (io.ReadCloser, error)
+	// delete also removes what is left of an interrupted put. Deleting nothing is no error.
+	delete(ctx context.Context, object string) error
+	fmt.Stringer
+}
+
+// Storage is safe for concurrent use. None of its methods may be called in a transaction.
+type Storage struct {
+	store   *store.Store
+	backend backend // Nil in a cluster with no --storage.
+}
+
+// InFolder returns storage in a folder, which is made when it is first needed.
+func InFolder(db *store.Store, dir string) *Storage { return &Storage{db, folder{dir: dir}} }
+
+// Check refuses, in words for the user, if the server has nowhere to keep files.
+func (s *Storage) Check() error {
+	if s.backend == nil {
+		return model.Refuse(model.ErrInvalid, "a cluster keeps the files of projects and steps in S3, and this one has none: "+
+			"start every server with --storage s3://BUCKET/PREFIX")
+	}
+	return nil
+}
+
+// Missing gives one file for each content that has yet to be sent. What is there already stays for store.ContentHold at least.
+func (s *Storage) Missing(ctx context.Context, files []manifest.File) ([]manifest.File, error) {
+	contents, err := s.reserve(ctx, files)
+	return slices.DeleteFunc(manifest.Contents(files), func(f manifest.File) bool { return contents[f.Hash].Stored }), err
+}
+
+func (s *Storage) reserve(ctx context.Context, files []manifest.File) (map[string]store.Content, error) {
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	sorted := manifest.Manifest(slices.Clone(files))
+	sorted.Sort()
+	if err := sorted.Check(); err != nil {
+		return nil, model.Refuse(model.ErrInvalid, "%v", err)
+	}
+	return store.Get(ctx, s.store, func(tx *store.Tx) (map[string]store.Content, error) { return tx.ReserveContents(files) })
+}
+
+// Put stores manifest.Contents(files), which the stream has one after another. It refuses content that does not match its hash.
+// What it stores is deleted after store.ContentHold unless a manifest or a run has taken it.
+func (s *Storage) Put(ctx context.Context, files []manifest.File, stream io.Reader) error {
+	reserved, err := s.reserve(ctx, files)
+	if err != nil {
+		return err
+	}
+	files = manifest.Contents(files)
+	written := make([]store.Content, len(files))
+	for i, f := range files {
+		written[i] = store.Content{Object: reserved[f.Hash].Object, Size: f.Size}
+	}
+	if err := s.write(ctx, files, written, stream); errors.Is(err, manifest.ErrMismatch) {
+		return model.Refuse(model.ErrInvalid, "%v; did it change while it was sent?", err)
+	} else if err != nil {
+		return fmt.Errorf("store files in %s: %w", s.backend, err)
+	}
+	marked, err := store.Get(ctx, s.store, func(tx *store.Tx) (bool, error) { return tx.MarkStored(written) })
+	if err == nil && !marked {
+		err = errors.New("the content was deleted as unused while it was being sent")
+	}
+	return err
+}
+
+func (s *Storage) write(ctx context.Context, files []manifest.File, contents []store.Content, stream io.Reader) (err error) {
+	writers, ctx := errgroup.WithContext(ctx)
+	writers.SetLimit(smallAtOnce)
+	for i := 0; i < len(files) && err == nil; i++ {
+		content, object := files[i].Verified(stream), contents[i].Object
+		if files[i].Size > smallFile {
+			err = s.backend.put(ctx, object, content)
+			continue
+		}
+		var small []byte
+		if small, err = io.ReadAll(content); err == nil {
+			writers.Go(func() error { return s.backend.put(ctx, object, bytes.NewReader(small)) })
+			err = ctx.Err()
+		}
+	}
+	return cmp.Or(writers.Wait(), err)
+}
+
+// Open reads the contents of regular files, one after another. A read fails, rather than give the end of a file that is damaged.
+// Content that storage has lost is a model.ErrNotFound.
+func (s *Storage) Open(ctx context.Context, files ...manifest.File) (io.ReadCloser, error) {
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	contents, err := s.store.Read(ctx).StoredContents(files)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		if !contents[f.Hash].Stored {
+			return nil, s.errLost(f)
+		}
+	}
+	return manifest.Join(files, func(f manifest.File) (io.ReadCloser, error) { return s.openOne(ctx, f, contents[f.Hash].Object) }), nil
+}
+
+func (s *Storage) openOne(ctx context.Context, f manifest.File, object string) (io.ReadCloser, error) {
+	content, err := s.backend.open(ctx, object)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, s.errLost(f)
+	} else if err != nil {
+		return nil, fmt.Errorf("read %s from %s: %w", f.Path, s.backend, err)
+	}
+	return content, nil
+}
+
+func (s *Storage) errLost(f manifest.File) error {
+	return model.Refuse(model.ErrNotFound, "the content of %s is missing from the server's storage", f.Path)
+}
