@@ -68,7 +68,7 @@ func (c *checker) checkSQL(step *Step, with place) {
 	if step.Uses != "sql" && step.Uses != "copy" {
 		return
 	}
-	for _, p := range []place{with.at("query"), with.at("script"), with.at("from", "query")} {
+	for _, p := range []place{with.at("query"), with.at("script"), with.at("from", "query"), with.at("where")} {
 		walk(p, func(p place) {
 			if !Template(p.value.text).IsLiteral() {
 				written := firstExpression(p.value.text)

@@ -23,6 +23,9 @@ type input struct {
 
 	MinRows        *int64 `json:"min_rows" validate:"omitnil,min=0"`
 	MissingColumns string `json:"missing_columns" validate:"omitempty,oneof=fail default"`
+
+	Where string          `json:"where"`
+	Args  json.RawMessage `json:"args"`
 }
 
 // A place is a file or a table.
@@ -80,6 +83,7 @@ func (in *input) Validate() error {
 		f.addIf(in.Create != nil, "create", "is only for a table")
 		f.addIf(in.MissingColumns != "", "missing_columns", "is only for a table")
 	}
+	in.checkWhere(&f)
 	for column, name := range in.Types {
 		_, err := parseType(name)
 		f.add("types."+column, err)

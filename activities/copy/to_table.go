@@ -20,6 +20,7 @@ func toTable(ctx context.Context, src *source) (outputs, error) {
 		return outputs{}, err
 	}
 	defer session.Close()
+	session.AssumedZone = src.in.From.notation().Zone
 	target, err := dbtable.Find(ctx, session, src.in.To.Table)
 	if err == nil && target.Columns == nil {
 		err = target.AwaitOtherCreators(ctx)
@@ -62,7 +63,7 @@ func fill(ctx context.Context, src *source, target *dbtable.Table) (out outputs,
 		return out, err
 	}
 	if src.in.Mode == "replace" && !out.Created {
-		if err := target.Empty(ctx); err != nil {
+		if err := target.Delete(ctx, src.in.condition()); err != nil {
 			return out, err
 		}
 	}
@@ -79,6 +80,9 @@ func fill(ctx context.Context, src *source, target *dbtable.Table) (out outputs,
 		err = target.Load(ctx, rows, key)
 	}
 	if err := cmp.Or(err, src.in.checkRowCount(rows.count)); err != nil {
+		return out, err
+	}
+	if err := target.CheckWithin(ctx, src.in.condition(), rows.count); err != nil {
 		return out, err
 	}
 	out.Rows, out.Columns = rows.count, table.Names(columns)

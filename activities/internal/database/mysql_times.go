@@ -31,8 +31,14 @@ func (s *Session) FixOffset(ctx context.Context) (*time.Location, error) {
 		return nil, err
 	}
 	zone := time.FixedZone("", offset)
-	_, err := s.Exec(ctx, "SET time_zone = '"+time.Time{}.In(zone).Format("-07:00")+"'")
+	_, err := s.Exec(ctx, "SET @rota_zone = @@time_zone, time_zone = '"+time.Time{}.In(zone).Format("-07:00")+"'")
 	return zone, err
+}
+
+// RestoreZone undoes FixOffset.
+func (s *Session) RestoreZone(ctx context.Context) error {
+	_, err := s.Exec(ctx, "SET time_zone = @rota_zone")
+	return err
 }
 
 // extractMySQL runs a copy's query in the session's zone, as a script would, and gives its TIMESTAMP values in UTC.

@@ -29,6 +29,8 @@ const (
 	Load                      // The target of a copy.
 )
 
+func (p Purpose) isCopy() bool { return p == Extract || p == Load }
+
 const (
 	connectTimeout = 30 * time.Second
 	// tidyTimeout bounds what has to be done on the server after the step's context has ended.

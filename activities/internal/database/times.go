@@ -28,7 +28,7 @@ type timeBinder struct {
 func (s *Session) bindTimes(ctx context.Context, statement script.Statement) (script.Statement, error) {
 	// In a script, a time with no zone is in the session's, as a literal is. A copy's often comes from another database.
 	args := slices.DeleteFunc(statement.Times(), func(arg script.TimeArg) bool {
-		return !arg.Zoned && s.AssumedZone == nil && s.purpose != Extract
+		return !arg.Zoned && s.AssumedZone == nil && !s.purpose.isCopy()
 	})
 	if len(args) == 0 {
 		return statement, nil
@@ -176,7 +176,7 @@ func (b timeBinder) sessionOffset(arg script.TimeArg) string {
 }
 
 func (b timeBinder) assumeKey() string {
-	if b.purpose == Extract {
+	if b.purpose.isCopy() {
 		return "from.assume_timezone"
 	}
 	return "assume_timezone"

@@ -41,12 +41,18 @@ func (t *Table) AwaitOtherCreators(ctx context.Context) (err error) {
 		_, err = t.session.Exec(ctx, fmt.Sprintf("ROLLBACK; BEGIN; SELECT pg_advisory_xact_lock(hashtext('rota'), %d)", int32(lock)))
 	case script.MySQL: // Since 8.0, its catalog is read in the transaction too.
 		t.session.Rollback()
-		_, err = t.session.Exec(ctx, fmt.Sprintf("DO GET_LOCK('rota-%d', 86400)", lock))
+		err = t.takeTurn(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	return t.describe(ctx)
+}
+
+// takeTurn waits for a MySQL lock that is named after the table, and holds it until the session ends.
+func (t *Table) takeTurn(ctx context.Context) error {
+	_, err := t.session.Exec(ctx, "DO GET_LOCK(CONCAT('rota-', CRC32(CONCAT_WS('.', COALESCE(NULLIF(?, ''), DATABASE()), ?))), 86400)", t.schema, t.name)
+	return err
 }
 
 // NeedsMeasuring reports whether the type that Create gives a column depends on its values.

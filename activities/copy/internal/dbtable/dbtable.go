@@ -91,24 +91,6 @@ func (t *Table) FilledColumnOutside(ctx context.Context, names []string) (string
 	return "", nil
 }
 
-// Empty deletes every row. TRUNCATE would commit on MySQL, and shut out readers on PostgreSQL.
-func (t *Table) Empty(ctx context.Context) error {
-	dependents, err := t.cascadesTo(ctx)
-	if err != nil {
-		return err
-	}
-	if len(dependents) > 0 {
-		return fmt.Errorf("replace would also delete or change rows of %s, through its foreign key: use mode: upsert", dependents[0][0])
-	}
-	if t.session.Dialect == script.Postgres { // Two replaces at once would each miss the other's rows.
-		if _, err := t.session.Exec(ctx, "LOCK TABLE "+t.SQLName()+" IN SHARE ROW EXCLUSIVE MODE"); err != nil {
-			return err
-		}
-	}
-	_, err = t.session.Exec(ctx, "DELETE FROM "+t.SQLName())
-	return err
-}
-
 // Load inserts rows that have been converted to the table's columns.
 // With a key, a row updates the one that has the same key, and the last of several wins.
 func (t *Table) Load(ctx context.Context, rows table.Reader, key []string) error {

@@ -46,7 +46,10 @@ func (t *Table) loadMySQL(ctx context.Context, rows table.Reader, key []string) 
 	for {
 		row, err := rows.Read()
 		if errors.Is(err, io.EOF) {
-			return b.flush(ctx)
+			if err := b.flush(ctx); err != nil {
+				return err
+			}
+			return t.session.RestoreZone(ctx)
 		} else if err != nil {
 			return err
 		}
