@@ -22,6 +22,7 @@ func (s *Session) openPostgres(ctx context.Context, address Address) error {
 	options.Set("sslmode", cmp.Or(options.Get("sslmode"), os.Getenv("PGSSLMODE"), "prefer"))
 	options.Set("connect_timeout", cmp.Or(options.Get("connect_timeout"), fmt.Sprint(connectTimeout.Seconds())))
 	options.Set("fallback_application_name", "rota")
+	options.Set("binary_parameters", "yes") // A statement and its arguments go as one, so a pooler cannot part them.
 	u.Scheme, u.RawQuery = "postgres", options.Encode()
 	connector, err := pq.NewConnector(u.String())
 	if err != nil {
@@ -34,8 +35,8 @@ func (s *Session) openPostgres(ctx context.Context, address Address) error {
 	// At 0, which some hosts set, the server rounds floats to 15 digits. Poolers drop the setting from a URL.
 	const exactFloats = "extra_float_digits = 2"
 	switch s.purpose {
-	case Autocommit:
-		_, err = s.Exec(ctx, "SET "+exactFloats)
+	case Autocommit: // Behind a pooler the setting would stay for other clients, so it is changed only if it must be.
+		_, err = s.Exec(ctx, "SELECT set_config('extra_float_digits', '2', false) WHERE current_setting('extra_float_digits')::int < 1")
 	case Extract:
 		_, err = s.Exec(ctx, "BEGIN READ ONLY; SET LOCAL "+exactFloats)
 	default:

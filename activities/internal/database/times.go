@@ -63,6 +63,11 @@ func (s *Session) bindTimes(ctx context.Context, statement script.Statement) (sc
 // parameterKinds asks PostgreSQL what it takes each placeholder for. A domain has its base type's output function.
 func (s *Session) parameterKinds(ctx context.Context, query string) (map[int]timeKind, error) {
 	const mark = "/* rota: times */ "
+	release, err := s.pinServerConnection(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	prepared, err := s.Prepare(ctx, mark+query)
 	if err != nil {
 		return nil, Explain(err)

@@ -50,14 +50,19 @@ func adminURL(t testing.TB, variable string) *url.URL {
 	t.Helper()
 	address := os.Getenv(variable)
 	if address == "" {
-		if os.Getenv("CI") != "" {
-			t.Fatalf("%s must be set when CI is", variable)
-		}
-		t.Skipf("%s is not set", variable)
+		lack(t, variable)
 	}
 	u, err := url.Parse(address)
 	require.NoError(t, err, variable)
 	return u
+}
+
+func lack(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI lacks %s", what)
+	}
+	t.Skipf("it needs %s", what)
 }
 
 func create(t testing.TB, driver, dsn, dropOptions string) (name string) {
