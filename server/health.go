@@ -9,9 +9,6 @@ import (
 	"go.temporal.io/sdk/client"
 )
 
-// With less room than this, a write is about to fail if none has yet.
-const minFreeBytes = 8 << 20
-
 // health needs no credential, so it names the part that fails and nothing more.
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
@@ -24,7 +21,7 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) fault(ctx context.Context) string {
-	if free, err := s.config.Data.Free(); !s.inCluster() && err == nil && free < minFreeBytes {
+	if s.Service.Store.Disk.RoomForRuns() != nil {
 		return "the disk of the data folder is full"
 	}
 	if s.Service.Store.Check(ctx) != nil {

@@ -66,7 +66,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{config: config, open: http.NewServeMux(), guarded: http.NewServeMux()}
 	// What is most likely to be wrong comes first, and what makes runs last.
 	for _, step := range []func(context.Context) error{
-		s.lockData, s.refuseSplit, s.listen, s.copyBeforeUpgrade, s.openStore, s.openStorage, s.startTemporal, s.wire,
+		s.lockData, s.refuseSplit, s.makeRoom, s.listen, s.copyBeforeUpgrade, s.openStore, s.openStorage, s.startTemporal, s.guardDisk, s.wire,
 		s.joinCluster, s.readFolder, s.holdAfterRestore, s.startWorkers,
 		s.openProxy, s.mountConsole, s.startExecutors, s.startAlerts, s.mountMetrics, s.mountProfiles, s.serve, s.startLoops,
 	} {

@@ -14,6 +14,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/rota/rota/internal/loop"
+	"github.com/rota/rota/internal/store/diskspace"
 )
 
 // Config says where a store lives: in the SQLite file at Path, or in the PostgreSQL database at URL.
@@ -29,6 +30,8 @@ type Config struct {
 type Store struct {
 	// Woken tells of new wakeups to deliver.
 	Woken loop.Waker
+	// Disk says whether there is room. Only a single server sets it, before it starts anything that asks.
+	Disk *diskspace.Guard
 
 	db      *sqlx.DB
 	backend backend

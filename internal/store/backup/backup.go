@@ -31,17 +31,21 @@ func Take(ctx context.Context, data datadir.Dir, archive, key string) error {
 	if err := requireSingle(data); err != nil {
 		return err
 	}
-	stage, err := os.MkdirTemp(filepath.Dir(archive), ".rota-backup-")
+	stage, remove, err := newStage(filepath.Dir(archive), backupStage)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(stage) }()
+	defer remove()
+	defer context.AfterFunc(ctx, func() { _ = os.RemoveAll(stage) })() // Copying takes long to notice, and kill -9 may follow.
 	contents := datadir.Dir(filepath.Join(stage, "contents"))
 	if err := gather(ctx, data, contents, key); err != nil {
 		return err
 	}
 	draft := filepath.Join(stage, "draft")
 	if err := pack(contents, draft); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil { // Files may have been removed before they were packed.
 		return err
 	}
 	if err := os.Rename(draft, archive); err != nil {

@@ -31,11 +31,11 @@ func Restore(ctx context.Context, archive string, data datadir.Dir, setAside str
 	if len(present) > 0 && setAside == "" {
 		return false, fmt.Errorf("%s already holds a server's data; restore into a new folder with --data, or add --force to move that data aside", data)
 	}
-	stage, err := os.MkdirTemp(string(data), ".restoring-")
+	stage, remove, err := newStage(string(data), restoreStage)
 	if err != nil {
 		return false, err
 	}
-	defer func() { _ = os.RemoveAll(stage) }()
+	defer remove()
 	staged := datadir.Dir(stage)
 	if err := unpack(archive, staged); err != nil {
 		return false, fmt.Errorf("%s is not a whole backup of Rota: %w", archive, err)

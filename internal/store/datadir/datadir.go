@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -62,13 +61,6 @@ func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
 func (d Dir) Has(name string) bool {
 	_, err := os.Lstat(d.Path(name))
 	return err == nil
-}
-
-// Free gives the bytes that can still be written to the folder's disk.
-func (d Dir) Free() (uint64, error) {
-	var disk syscall.Statfs_t
-	err := syscall.Statfs(string(d), &disk)
-	return disk.Bavail * uint64(disk.Bsize), err
 }
 
 // Lock creates the folder if need be, and keeps every other process from locking it until unlock or exit.
