@@ -160,6 +160,8 @@ type Entry struct {
 	Called  string `db:"called" json:"called,omitempty" doc:"The run that a call step has begun to wait for."`
 	Offset  int64  `db:"byte_offset" json:"offset" doc:"Where the output stands in all that the attempt wrote."`
 	Output  []byte `db:"output" json:"output,omitempty"`
+	// RawSize is set only within the store, where Output is compressed.
+	RawSize int `db:"raw_size" json:"-"`
 }
 
 // Whole stands for the part in what concerns a step as a whole.

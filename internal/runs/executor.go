@@ -128,6 +128,11 @@ type News struct {
 // Tell stores news of a submission, and returns it as it then is. It is refused if the submission has ended, changed hands,
 // or got its result since seen was read.
 func (s *Service) Tell(ctx context.Context, seen model.Submission, news News) (model.Submission, error) {
+	const entrySize = 256 << 10
+	var outputs []store.Output
+	for piece := range slices.Chunk(news.Output, entrySize) {
+		outputs = append(outputs, store.Compress(piece))
+	}
 	return store.Get(ctx, s.Store, func(tx *store.Tx) (model.Submission, error) {
 		d, err := tx.OpenSubmission(seen.LogID)
 		if err != nil {
@@ -145,7 +150,7 @@ func (s *Service) Tell(ctx context.Context, seen model.Submission, news News) (m
 		}
 		a, err := tx.Attempt(d.Attempt)
 		if err == nil && a.Phase == model.Claimed {
-			err = s.tellAttempt(tx, a, news)
+			err = s.tellAttempt(tx, a, news, outputs)
 		} else if errors.Is(err, model.ErrNotFound) { // Its run has been deleted.
 			err = nil
 		}
@@ -156,14 +161,13 @@ func (s *Service) Tell(ctx context.Context, seen model.Submission, news News) (m
 	})
 }
 
-func (s *Service) tellAttempt(tx *store.Tx, a model.Attempt, news News) error {
+func (s *Service) tellAttempt(tx *store.Tx, a model.Attempt, news News, outputs []store.Output) error {
 	rt, err := s.open(tx, a.RunID)
 	if err != nil {
 		return err
 	}
-	const entrySize = 256 << 10
-	for piece := range slices.Chunk(news.Output, entrySize) {
-		if err := rt.addOutput(&a, model.Report{Offset: a.LogEnd, Output: piece}); err != nil {
+	for _, output := range outputs {
+		if err := rt.addOutput(&a, a.LogEnd, output); err != nil {
 			return err
 		}
 	}

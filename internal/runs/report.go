@@ -24,6 +24,11 @@ func (s *Service) Report(ctx context.Context, report model.Report) (model.Result
 	if len(report.Checkpoint) > model.MaxOutputs {
 		return model.Result{}, model.Refuse(model.ErrInvalid, "a checkpoint has at most %d KiB", model.MaxOutputs>>10)
 	}
+	output, done, err := s.logs.admit(ctx, report)
+	if err != nil {
+		return model.Result{}, err
+	}
+	defer done()
 	return store.Get(ctx, s.Store, func(tx *store.Tx) (model.Result, error) {
 		rt, a, err := s.openAttempt(tx, report.Ticket)
 		switch {
@@ -34,7 +39,7 @@ func (s *Service) Report(ctx context.Context, report model.Report) (model.Result
 		case a.Phase != model.Claimed:
 			return model.Result{}, errStale
 		}
-		if err := rt.record(&a, report); err != nil || report.Outcome == nil {
+		if err := rt.record(&a, report, output); err != nil || report.Outcome == nil {
 			return model.Result{}, err
 		}
 		if a.State != model.Succeeded {
@@ -44,8 +49,8 @@ func (s *Service) Report(ctx context.Context, report model.Report) (model.Result
 	})
 }
 
-func (rt *runTx) record(a *model.Attempt, report model.Report) error {
-	if err := rt.addOutput(a, report); err != nil {
+func (rt *runTx) record(a *model.Attempt, report model.Report, output store.Output) error {
+	if err := rt.addOutput(a, report.Offset, output); err != nil {
 		return err
 	}
 	if err := rt.saveCheckpoint(*a, report.Checkpoint); err != nil {
@@ -77,20 +82,15 @@ func (rt *runTx) outcomeOf(report model.Report) model.Outcome {
 }
 
 // addOutput passes over what an earlier sending of the report has stored.
-func (rt *runTx) addOutput(a *model.Attempt, report model.Report) error {
-	known := min(max(a.LogEnd-report.Offset, 0), int64(len(report.Output)))
-	entry := model.Entry{
-		RunID: a.RunID, Step: a.Step, Part: a.Position(), Attempt: a.Number,
-		Offset: report.Offset + known, Output: report.Output[known:],
+func (rt *runTx) addOutput(a *model.Attempt, offset int64, output store.Output) error {
+	if known := min(a.LogEnd-offset, int64(len(output.Raw))); known > 0 {
+		offset, output = offset+known, store.Output{Raw: output.Raw[known:]}
 	}
-	if len(entry.Output) == 0 {
+	if len(output.Raw) == 0 {
 		return nil
 	}
-	a.LogEnd = entry.Offset + int64(len(entry.Output))
-	if err := rt.tx.AddEntry(entry); err != nil {
-		return err
-	}
-	return rt.tx.TrimOutput(entry)
+	a.LogEnd = offset + int64(len(output.Raw))
+	return rt.tx.AddOutput(model.Entry{RunID: a.RunID, Step: a.Step, Part: a.Position(), Attempt: a.Number, Offset: offset}, output)
 }
 
 func (rt *runTx) saveCheckpoint(a model.Attempt, checkpoint []byte) error {

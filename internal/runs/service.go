@@ -43,12 +43,13 @@ type Service struct {
 	filesAwaited *worklist
 	// suspects are the runs that probably have a stray. They are only looked at sooner: the reconciler gets round to all.
 	suspects *worklist
+	logs     logIntake
 }
 
 // New returns a service. Its background work starts with Sweep.
 func New(config Config) *Service {
 	results := cache.New[resultKey, stepResult](resultsBytes)
-	s := &Service{Config: config, results: results, filesAwaited: newWorklist(), suspects: newWorklist()}
+	s := &Service{Config: config, results: results, filesAwaited: newWorklist(), suspects: newWorklist(), logs: newLogIntake()}
 	s.Placer.OnStrays = s.suspects.add
 	return s
 }

@@ -49,15 +49,25 @@ func (r *Reader) LogTail(a model.Attempt, most int) ([]byte, error) {
 	return tail, err
 }
 
-// TrimOutput drops the output of newest's attempt that is neither in the head nor in the tail.
-func (tx *Tx) TrimOutput(newest model.Entry) error {
-	tailStart := newest.Offset + int64(len(newest.Output)) - model.LogTail
+// AddOutput is AddEntry for output. It drops what the attempt has written that is now neither in the head nor in the tail.
+func (tx *Tx) AddOutput(entry model.Entry, output Output) error {
+	if entry.Output = output.Raw; output.compressed != nil {
+		entry.Output, entry.RawSize = output.compressed, len(output.Raw)
+	}
+	if err := tx.AddEntry(entry); err != nil {
+		return err
+	}
+	return tx.trimOutput(entry, entry.Offset+int64(len(output.Raw))-model.LogTail)
+}
+
+func (tx *Tx) trimOutput(entry model.Entry, tailStart int64) error {
 	if tailStart <= model.LogHead {
 		return nil
 	}
 	return tx.exec(`DELETE FROM entries WHERE run_id = ? AND step = ? AND part = ? AND attempt = ?
-		AND byte_offset >= `+strconv.Itoa(model.LogHead)+` AND byte_offset + LENGTH(output) <= ?`, // A literal, to match the index.
-		newest.RunID, newest.Step, newest.Part, newest.Attempt, tailStart)
+		AND byte_offset >= `+strconv.Itoa(model.LogHead)+ // A literal, to match the index.
+		` AND byte_offset + CASE raw_size WHEN 0 THEN LENGTH(output) ELSE raw_size END <= ?`,
+		entry.RunID, entry.Step, entry.Part, entry.Attempt, tailStart)
 }
 
 // EntryFilter picks a page of a run's log. Its zero fields match everything.
@@ -73,37 +83,45 @@ type EntryFilter struct {
 
 // Entries reads a page of about filter.MaxBytes, oldest first. It reports whether it stopped early.
 func (r *Reader) Entries(run string, filter EntryFilter) (page []model.Entry, more bool, err error) {
-	where := conditions{`SELECT * FROM entries WHERE run_id = ? AND seq > ?`, []any{run, filter.After}}
+	if filter.Before != 0 {
+		defer func() { slices.Reverse(page) }()
+	}
+	const overhead = 100
+	page = []model.Entry{}
+	// With no limit, PostgreSQL would send the rest of the log for each page.
+	for room, p := filter.MaxBytes, newPager(); ; p.aimAt(max(room, 0)) {
+		rows, err := r.nextEntries(run, filter, p.rows)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, entry := range rows {
+			if room <= 0 {
+				return page, true, nil
+			}
+			if err := decompress(&entry); err != nil {
+				return nil, false, err
+			}
+			size := overhead + len(entry.Output) + len(entry.Reason)
+			page, room = append(page, entry), room-size
+			if p.saw(size); filter.Before != 0 {
+				filter.Before = entry.Seq
+			} else {
+				filter.After = entry.Seq
+			}
+		}
+		if len(rows) < p.rows {
+			return page, false, nil
+		}
+	}
+}
+
+func (r *Reader) nextEntries(run string, filter EntryFilter, limit int) ([]model.Entry, error) {
+	where, order := conditions{`SELECT * FROM entries WHERE run_id = ? AND seq > ?`, []any{run, filter.After}}, "seq"
 	where.add(filter.Step != "", "step = ?", filter.Step)
 	where.add(filter.Part != nil, "part = ?", filter.Part)
 	where.add(filter.Attempt != 0, "attempt = ?", filter.Attempt)
-	where.add(filter.Before != 0, "seq < ?", filter.Before)
-	query, args, maxBytes := where.query+` ORDER BY seq`, where.args, filter.MaxBytes
-	if filter.Before != 0 {
-		query += ` DESC`
-		defer func() { slices.Reverse(page) }()
+	if where.add(filter.Before != 0, "seq < ?", filter.Before); filter.Before != 0 {
+		order = "seq DESC"
 	}
-	statement, err := r.statements.prepare(r.ctx, query)
-	if err != nil {
-		return nil, false, err
-	}
-	rows, err := statement.QueryxContext(r.ctx, args...)
-	if err != nil {
-		return nil, false, err
-	}
-	defer func() { _ = rows.Close() }()
-
-	const overhead = 100
-	page = []model.Entry{}
-	for size := 0; rows.Next(); {
-		if size >= maxBytes {
-			return page, true, nil
-		}
-		var entry model.Entry
-		if err := rows.StructScan(&entry); err != nil {
-			return nil, false, err
-		}
-		page, size = append(page, entry), size+overhead+len(entry.Output)+len(entry.Reason)
-	}
-	return page, false, rows.Err()
+	return limited[model.Entry](r, where, order, limit)
 }

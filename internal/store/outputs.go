@@ -39,7 +39,7 @@ func (r *Reader) EachOutputs(run, step string, visit func(model.Part) error) err
 // A pager sizes the pages of a query whose rows may be tiny or large, by the rows that it has seen.
 type pager struct{ rows, largest int }
 
-func newPager() pager { return pager{rows: 32, largest: 1} }
+func newPager() pager { return pager{rows: 16, largest: 1} }
 
 func (p *pager) saw(size int) { p.largest = max(p.largest, size) }
 

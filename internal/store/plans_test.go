@@ -96,7 +96,7 @@ func TestHotQueriesReadOnlyWhatTheyNeed(t *testing.T) {
 		"Announce":          {func(tx *Tx) { _ = tx.Announce("") }, "attempts_parked"},
 		"AddEntry":          {func(tx *Tx) { _ = tx.AddEntry(model.Entry{}) }, "(run_id=?)"},
 		"Entries":           {func(tx *Tx) { drop2(tx.Entries("", EntryFilter{})) }, "(run_id=? AND seq>?)"},
-		"TrimOutput":        {func(tx *Tx) { _ = tx.TrimOutput(model.Entry{Offset: 2 * model.LogHead}) }, "entries_past_head"},
+		"trimOutput":        {func(tx *Tx) { _ = tx.trimOutput(model.Entry{}, 2*model.LogHead) }, "entries_past_head"},
 		"Entries of a step": {func(tx *Tx) { drop2(tx.Entries("", EntryFilter{Step: "a"})) }, "entries_of_step"},
 		"TokenWithHash":     {func(tx *Tx) { drop2(tx.TokenWithHash("")) }, "(hash=?)"},
 	} {

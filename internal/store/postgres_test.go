@@ -31,6 +31,8 @@ func filled(t reflect.Type) reflect.Value {
 		value.Set(filled(t.Elem()).Addr())
 	case t.Kind() == reflect.Slice:
 		value.Set(reflect.Append(value, filled(t.Elem())))
+	case t.Kind() == reflect.Func: // A visitor, which returns an error.
+		value.Set(reflect.MakeFunc(t, func([]reflect.Value) []reflect.Value { return []reflect.Value{reflect.Zero(t.Out(0))} }))
 	case t.Kind() == reflect.Struct:
 		for i := range t.NumField() {
 			if t.Field(i).IsExported() {

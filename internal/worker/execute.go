@@ -97,7 +97,7 @@ func settled(err error) error {
 // attempt runs a job and reports it. It returns what Temporal is to record, as the server has worded it.
 func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc, ticket model.Ticket, job model.Job) model.Result {
 	secrets := mask.Of(job.Secrets...)
-	r := newRecorder(w.calls, ctx, w.Link, ticket, secrets, interrupt)
+	r := w.newRecorder(ctx, ticket, secrets, interrupt)
 	awaitFolder(ctx, job, r)
 	if job.Timeout > 0 {
 		var cancel context.CancelFunc

@@ -4,23 +4,31 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/secrets/mask"
 )
 
-// gatherFor is how long output waits for more. A step that ends sooner makes a single report.
-const gatherFor = 150 * time.Millisecond
+const (
+	// gatherFor is how long output waits for more. A step that ends sooner makes a single report.
+	gatherFor = 150 * time.Millisecond
+	// hurryAfter is how long a step that has been told to stop can still be kept waiting to write.
+	hurryAfter = 2 * time.Second
+)
 
 // recorder is the Recorder of a real attempt.
 type recorder struct {
-	calls, step context.Context
-	link        Link
-	ticket      model.Ticket
-	interrupt   context.CancelCauseFunc
+	calls     context.Context
+	link      Link
+	ticket    model.Ticket
+	interrupt context.CancelCauseFunc
+	large     *semaphore.Weighted // The worker's large backlogs.
 
 	news, urgent loop.Waker
 	endSending   context.CancelFunc
@@ -34,34 +42,51 @@ type recorder struct {
 	closed   bool
 }
 
-func newRecorder(calls, step context.Context, link Link, ticket model.Ticket, secrets mask.Mask, interrupt context.CancelCauseFunc) *recorder {
+func (w *Worker) newRecorder(step context.Context, ticket model.Ticket, secrets mask.Mask, interrupt context.CancelCauseFunc) *recorder {
 	r := &recorder{
-		calls: calls, step: step, link: link, ticket: ticket, interrupt: interrupt,
+		calls: w.calls, link: w.Link, ticket: ticket, interrupt: interrupt, large: w.largeBacklogs,
 		news: loop.NewWaker(), urgent: loop.NewWaker(), stream: mask.Stream{Mask: secrets},
 	}
 	r.room = sync.NewCond(&r.mu)
 	var sending context.Context
-	sending, r.endSending = context.WithCancel(calls)
+	sending, r.endSending = context.WithCancel(w.calls)
 	r.sending.Go(func() { r.sendAsItComes(sending) })
-	context.AfterFunc(step, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.room.Broadcast()
-	})
+	context.AfterFunc(step, func() { time.AfterFunc(hurryAfter, r.hurry) })
 	return r
 }
 
+func (r *recorder) hurry() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.backlog.hurried = true
+	r.room.Broadcast()
+}
+
+// Write waits while the server is behind, and so makes the step wait.
 func (r *recorder) Write(p []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.backlog.full() && r.step.Err() == nil {
-		r.room.Wait()
-	}
-	if !r.closed {
-		r.backlog.add(r.stream.Next(p))
-		r.ringLocked()
+	for piece := range slices.Chunk(p, chunkSize) {
+		for !r.closed && r.backlog.full() {
+			if !r.backlog.large && r.large.TryAcquire(1) {
+				r.backlog.large = true
+			} else {
+				r.room.Wait()
+			}
+		}
+		if !r.closed {
+			r.backlog.add(r.stream.Next(piece))
+			r.ringLocked()
+		}
 	}
 	return len(p), nil
+}
+
+func (r *recorder) shrinkLocked() {
+	if r.backlog.large {
+		r.backlog.large = false
+		r.large.Release(1)
+	}
 }
 
 func (r *recorder) ringLocked() {
@@ -105,6 +130,7 @@ func (r *recorder) sendAsItComes(ctx context.Context) {
 		}
 		report, _ := r.take()
 		if _, err := r.send(r.calls, report); err != nil {
+			r.hurry()
 			return
 		}
 	}
@@ -116,7 +142,9 @@ func (r *recorder) take() (_ model.Report, last bool) {
 	defer r.mu.Unlock()
 	next := r.backlog.take()
 	report := model.Report{Offset: next.offset, Output: next.data, Progress: r.stream.Text(r.progress)}
-	r.progress = ""
+	if r.progress = ""; len(r.backlog.chunks) == 0 {
+		r.shrinkLocked()
+	}
 	r.ringLocked()
 	r.room.Broadcast()
 	return report, len(r.backlog.chunks) == 0
@@ -143,6 +171,12 @@ func (r *recorder) finish(outcome model.Outcome, outputs model.Values) (model.Re
 	r.mu.Unlock()
 	r.endSending()
 	r.sending.Wait()
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.backlog.chunks = nil
+		r.shrinkLocked()
+	}()
 	for {
 		report, last := r.take()
 		if last {

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	sdk "go.temporal.io/sdk/worker"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
@@ -57,6 +58,8 @@ type Worker struct {
 	handlers map[string]Handler
 	poller   sdk.Worker
 
+	largeBacklogs *semaphore.Weighted
+
 	// steps is the context of every attempt, and calls that of every call that may outlast one.
 	steps, calls        context.Context
 	cutShort, stopCalls context.CancelCauseFunc
@@ -75,6 +78,7 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 	w := &Worker{
 		Config: config, instance: rand.Text(), started: time.Now(), handlers: map[string]Handler{},
 		held: map[model.TaskID]*heldTask{}, pulseNow: loop.NewWaker(), dismissed: make(chan error, 1),
+		largeBacklogs: semaphore.NewWeighted(largeBacklogs),
 	}
 	w.Capacity = cmp.Or(w.Capacity, DefaultCapacity)
 	for _, handler := range config.Handlers {
