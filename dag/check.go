@@ -23,7 +23,9 @@ func (r *report) readDAG() {
 	spec := new(Spec)
 	r.def.DAG, r.def.root = spec, r.mergeDefaults(r.def.root)
 	c := checker{report: r, spec: spec, root: r.decodeFile(spec)}
-	spec.Name = r.def.Name
+	if spec.Name = r.def.Name; r.def.Project != nil {
+		spec.vars = r.def.Project.Vars
+	}
 	spec.fillDefaults()
 
 	c.checkParams()

@@ -21,7 +21,7 @@ type visibility struct {
 }
 
 var (
-	rootNames  = []string{"run", "params", "steps", "item", "shard", "event", "secrets", "workers"}
+	rootNames  = []string{"run", "params", "steps", "item", "shard", "event", "secrets", "workers", "vars"}
 	runFacts   = []string{"id", "dag", "date", "scheduled_at", "interval_start", "interval_end", "attempt", "last_outputs"}
 	shardFacts = []string{"index", "total", "param"}
 	stepFacts  = []string{"state", "outputs"}
@@ -93,6 +93,8 @@ func (c *checker) pathProblem(path expression.Path, can visibility) string {
 	switch root := path.Root; {
 	case can.nothingElse && root != "secrets":
 		return "only a secret can be read here, as in ${{ secrets.NAME }}"
+	case root == "vars":
+		return c.varProblem(path, false)
 	case path.IsStatus() && !can.status:
 		return root + " works only in if"
 	case root == "item" && !can.item:

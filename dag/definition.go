@@ -24,6 +24,8 @@ type Definition struct {
 	Name        string
 	Description string
 	File        string
+	// Project is nil for a definition outside one.
+	Project *Project
 
 	DAG      *Spec
 	Calendar *calendar.Calendar
@@ -31,8 +33,9 @@ type Definition struct {
 	Group    *Group
 	Channel  *Channel
 
-	root  *node
-	lines []string
+	root     *node
+	lines    []string
+	varsRead map[string]bool
 }
 
 // Pool limits how many steps run at once, across all DAGs and workers.

@@ -12,6 +12,7 @@ const (
 	maxName     = 128
 	maxDuration = 36_500 * day
 	maxFaults   = 500
+	maxVarsSize = 256 << 10
 
 	// A file's weight is its text plus nodeWeight for each key and value, with aliases written out.
 	nodeWeight        = 16

@@ -16,7 +16,12 @@ type StepCheck func(*Definition, *Step) Faults
 // Parse checks one file and fills in its defaults. It reads neither files nor the clock; the file's
 // name labels faults and is the default name. The error, if any, is Faults, in the order of the file.
 func Parse(file string, source []byte, checks ...StepCheck) (*Definition, error) {
-	r := newReport(&Definition{File: file})
+	return ParseIn(nil, file, source, checks...)
+}
+
+// ParseIn is Parse for a file of a project, which may be nil.
+func ParseIn(project *Project, file string, source []byte, checks ...StepCheck) (*Definition, error) {
+	r := newReport(&Definition{File: file, Project: project})
 	r.read(source)
 	if r.def.DAG != nil {
 		r.apply(checks)
@@ -45,28 +50,40 @@ func (r *report) apply(checks []StepCheck) {
 	}
 }
 
-func (r *report) read(source []byte) {
+// readRoot returns the mapping that a file is, or nil.
+func (r *report) readRoot(source []byte) *node {
 	if len(source) > MaxFileSize {
 		r.refuse(position{1, 1}, "the file is larger than %d MiB", MaxFileSize>>20)
-		return
+		return nil
 	}
 	source, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source)
 	if err != nil {
 		r.refuse(position{1, 1}, "the file cannot be read as text: %v", err)
-		return
+		return nil
 	}
 	source = bytes.ReplaceAll(bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	r.def.lines = strings.Split(string(source), "\n")
 
 	root := r.readYAML(source)
 	if root == nil {
-		return
+		return nil
 	}
 	if root.shape != mapping {
 		r.refuse(root.position, "the file must be a mapping with keys such as steps, not %s", root.shape)
+		return nil
+	}
+	return withoutExtensions(root)
+}
+
+func (r *report) read(source []byte) {
+	root := r.readRoot(source)
+	if root == nil {
 		return
 	}
-	r.def.root, r.def.Kind = withoutExtensions(root), KindDAG
+	if r.def.Project != nil {
+		root = r.fillVars(root)
+	}
+	r.def.root, r.def.Kind = root, KindDAG
 	kind := placeOf(root).at("kind")
 	if placeOf(root).has("kind") {
 		r.def.Kind = Kind(kind.value.text)
@@ -82,8 +99,10 @@ func (r *report) read(source []byte) {
 		r.readGroup()
 	case KindChannel:
 		r.readChannel()
+	case KindProject:
+		r.fault(kind, "a project's file is named rota.yaml, stands at the project's root, and is applied with its folder")
 	default:
-		r.fault(kind, "%s", r.notOneOf("kind", string(r.def.Kind), []string{"dag", "calendar", "pool", "group", "channel"}))
+		r.fault(kind, "%s", r.notOneOf("kind", string(r.def.Kind), kindNames))
 	}
 }
 

@@ -16,6 +16,7 @@ func Schema() ([]byte, error) {
 	b := schemaBuilder{definitions: jsonschema.Definitions{}}
 	root := b.file(KindDAG, reflect.TypeFor[Spec](), "steps")
 	for _, other := range []*jsonschema.Schema{
+		b.file(KindProject, reflect.TypeFor[ProjectFile](), "name"),
 		b.file(KindChannel, reflect.TypeFor[channelFile]()),
 		b.file(KindGroup, reflect.TypeFor[groupFile]()),
 		b.file(KindPool, reflect.TypeFor[poolFile](), "slots"),
@@ -38,7 +39,7 @@ func (b schemaBuilder) file(kind Kind, t reflect.Type, required ...string) *json
 	schema := b.object(t)
 	schema.Title, schema.Required = string(kind), required
 	schema.PatternProperties = map[string]*jsonschema.Schema{"^x-": jsonschema.TrueSchema}
-	schema.Properties.Set("kind", &jsonschema.Schema{Description: "What the file defines.", Enum: []any{KindDAG, KindCalendar, KindPool, KindGroup, KindChannel}})
+	schema.Properties.Set("kind", &jsonschema.Schema{Description: "What the file defines.", Enum: []any{KindDAG, KindCalendar, KindPool, KindGroup, KindChannel, KindProject}})
 	b.definitions[string(kind)] = schema
 	return &jsonschema.Schema{Ref: "#/$defs/" + string(kind), Title: string(kind)}
 }
@@ -72,6 +73,9 @@ func (b schemaBuilder) property(name string, f reflect.StructField) *jsonschema.
 		case rule == "max" && schema.Type != "":
 			schema.Maximum = json.Number(argument)
 		}
+	}
+	if schema.Ref != "#/$defs/text" && f.Type != reflect.TypeFor[Tree]() {
+		schema = anyOf(schema, b.define("var", &jsonschema.Schema{Type: "string", Pattern: `\$\{\{.*\bvars\b`}))
 	}
 	schema.Description = f.Tag.Get("help")
 	return schema

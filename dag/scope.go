@@ -16,7 +16,7 @@ type Outputs = map[string]json.RawMessage
 // what Reads names.
 type Scope struct {
 	Run     RunFacts
-	Spec    *Spec // Gives parameters their types.
+	Spec    *Spec // Gives parameters their types, and vars their values.
 	Params  map[string]string
 	Steps   map[string]StepResult
 	Item    json.RawMessage
@@ -66,6 +66,10 @@ func (s Scope) root(path expression.Path) (any, error) {
 		return s.step(path)
 	case "secrets":
 		return values(s.Secrets), nil
+	case "vars":
+		if s.Spec != nil {
+			return s.Spec.vars.value(path)
+		}
 	case "event":
 		return s.event()
 	case "workers":

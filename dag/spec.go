@@ -30,6 +30,7 @@ type Spec struct {
 
 	byName        map[string]*Step
 	skipsWhenFull bool
+	vars          Vars
 }
 
 // Param declares one input of a DAG. Values are kept as the text that was given; a list is JSON text.
