@@ -48,13 +48,14 @@ func (o Output) StoredSize() int {
 	return len(o.Raw)
 }
 
-func decompress(entry *model.Entry) (err error) {
+// decompress puts a note in place of what is damaged, or the rest of the log could not be read, nor its run closed.
+func decompress(entry *model.Entry) {
 	if entry.RawSize == 0 {
-		return nil
+		return
 	}
+	var err error
 	if entry.Output, err = decoder().DecodeAll(entry.Output, make([]byte, 0, entry.RawSize)); err != nil {
-		return fmt.Errorf("entry %d of the log of run %s is damaged: %w", entry.Seq, entry.RunID, err)
+		entry.Output, entry.Reason = nil, fmt.Sprintf("%d bytes of the log are damaged in the store: %v", entry.RawSize, err)
 	}
 	entry.RawSize = 0
-	return nil
 }

@@ -98,9 +98,7 @@ func (r *Reader) Entries(run string, filter EntryFilter) (page []model.Entry, mo
 			if room <= 0 {
 				return page, true, nil
 			}
-			if err := decompress(&entry); err != nil {
-				return nil, false, err
-			}
+			decompress(&entry)
 			size := overhead + len(entry.Output) + len(entry.Reason)
 			page, room = append(page, entry), room-size
 			if p.saw(size); filter.Before != 0 {

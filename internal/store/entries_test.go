@@ -84,3 +84,13 @@ func TestTheTailOfALogIsMeasuredBeforeCompression(t *testing.T) {
 		require.Equal(t, []int64{-1, 5, 6, 7, 8}, kept)
 	})
 }
+
+func TestADamagedPieceOfALogHidesNoOther(t *testing.T) {
+	s, raw := setup(t), make([]byte, 1000)
+	damaged := Compress(raw)
+	damaged.compressed[len(damaged.compressed)-1]++
+	page, _, err := s.Read(t.Context()).Entries(addOutputs(t, s, 0, damaged, Compress(raw)), EntryFilter{MaxBytes: 1 << 20})
+	require.NoError(t, err)
+	require.Contains(t, page[0].Reason, "1000 bytes of the log are damaged")
+	require.Equal(t, raw, page[1].Output)
+}
