@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"context"
 	"io"
-	"os"
 
 	"github.com/rota/rota/activities/copy/internal/csvfile"
 	"github.com/rota/rota/activities/copy/internal/jsonlfile"
@@ -13,68 +12,58 @@ import (
 	"github.com/rota/rota/activities/internal/table"
 )
 
-// openFile returns a way to read the file from its start. It stays open, so that every pass sees the same one.
-func (s *source) openFile(ctx context.Context) (restart func() (table.Reader, error), err error) {
-	from := s.in.From
-	if err := s.step.CheckFresh(from.File); err != nil {
-		return nil, err
-	}
-	file, err := os.Open(s.step.Path(from.File))
-	if err != nil {
-		return nil, err
-	}
-	s.closers = append(s.closers, func() { file.Close() })
-	content := func() (io.Reader, error) {
+// parse reads a file from its start. Its name tells the format, unless the input does.
+func (s *source) parse(ctx context.Context, name string, content *io.SectionReader) (rows table.Reader, done func(), err error) {
+	from, done := s.in.From.named(name), func() {}
+	unzipped := func() (io.Reader, error) {
+		start := cancellable{ctx, io.NewSectionReader(content, 0, content.Size())}
 		if from.gzipped() {
-			return gzip.NewReader(cancellable{ctx, fromStart(file)})
+			return gzip.NewReader(start)
 		}
-		return cancellable{ctx, fromStart(file)}, nil
+		return start, nil
 	}
-	if from.format() == "parquet" {
-		return s.openParquet(file, content)
+	text, err := unzipped()
+	if err != nil {
+		return nil, nil, err
 	}
-	var keys []string
 	charset, _ := from.encoding() // Validate has passed it.
-	if from.format() == "jsonl" {
-		text, err := content()
+	switch format := from.format(); {
+	case format == "parquet" && from.gzipped():
+		return parseSpooledParquet(text)
+	case format == "parquet":
+		rows, err = parquetfile.NewReader(content, content.Size())
+	case format == "jsonl":
+		keys, err := jsonlfile.Keys(lines.NewReader(text, charset))
+		if err == nil {
+			text, err = unzipped()
+		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if keys, err = jsonlfile.Keys(lines.NewReader(text, charset)); err != nil {
-			return nil, err
-		}
-	}
-	return func() (table.Reader, error) {
-		text, err := content()
-		if err != nil {
-			return nil, err
-		}
-		if from.format() == "jsonl" {
-			return jsonlfile.NewReader(lines.NewReader(text, charset), keys), nil
-		}
-		return csvfile.NewReader(lines.NewReader(text, charset), csvfile.Options{
+		rows = jsonlfile.NewReader(lines.NewReader(text, charset), keys)
+	default:
+		rows, err = csvfile.NewReader(lines.NewReader(text, charset), csvfile.Options{
 			Delimiter: from.delimiter(), Quote: quotes[from.Quote], NullText: from.NullText,
 			HeaderLine: from.HeaderLine, FooterLines: from.FooterLines, Columns: from.Columns, KeepBlankRows: from.KeepBlankRows,
 		})
-	}, nil
+	}
+	return rows, done, err
 }
 
-func (s *source) openParquet(file *os.File, content func() (io.Reader, error)) (restart func() (table.Reader, error), err error) {
-	if s.in.From.gzipped() { // Parquet is read from its end.
-		unzipped, err := content()
-		if err != nil {
-			return nil, err
-		}
-		if file, err = newScratchFile(); err != nil {
-			return nil, err
-		}
-		s.closers = append(s.closers, func() { file.Close() })
-		if _, err := io.Copy(file, unzipped); err != nil {
-			return nil, err
-		}
+// parseSpooledParquet goes through a file, as Parquet is read from its end.
+func parseSpooledParquet(content io.Reader) (rows table.Reader, done func(), err error) {
+	file, err := newScratchFile()
+	if err != nil {
+		return nil, nil, err
 	}
-	info, err := file.Stat()
-	return func() (table.Reader, error) { return parquetfile.NewReader(file, info.Size()) }, err
+	size, err := io.Copy(file, content)
+	if err == nil {
+		rows, err = parquetfile.NewReader(file, size)
+	}
+	if err != nil {
+		file.Close()
+	}
+	return rows, func() { file.Close() }, err
 }
 
 type cancellable struct {

@@ -9,8 +9,9 @@ import (
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/database"
 	"github.com/rota/rota/activities/internal/script"
+	"github.com/rota/rota/activities/internal/stepfiles"
 	"github.com/rota/rota/activities/internal/table"
-	"github.com/rota/rota/internal/text/localpath"
+	"github.com/rota/rota/internal/location"
 )
 
 type input struct {
@@ -38,12 +39,19 @@ type place struct {
 	Encoding  string `json:"encoding"`
 	Delimiter string `json:"delimiter"`
 	NullText  string `json:"null_text"`
+
+	Connection location.Connection `json:"connection"`
 }
 
 type origin struct {
 	place
 	Query string          `json:"query"`
 	Args  json.RawMessage `json:"args"`
+
+	Files       []location.File `json:"files"`
+	FileColumn  string          `json:"file_column"`
+	PathColumn  string          `json:"path_column"`
+	UnionByName bool            `json:"union_by_name"`
 
 	Quote         string   `json:"quote"`
 	HeaderLine    int      `json:"header_line" validate:"min=0"`
@@ -74,8 +82,10 @@ func isTemplate(text string) bool { return strings.Contains(text, "${{") }
 
 func (in *input) Validate() error {
 	var f faults
-	in.From.check(&f)
+	in.From.checkFiles(&f)
+	in.From.sample().check(&f)
 	in.To.check(&f, "to")
+	f = append(f, stepfiles.Faults("to", in.To.Connection.Check("file", in.To.File)))
 	f.addIf(in.To.DB != "" && in.To.Table == "", "to.table", "is required with db")
 	if in.To.File != "" {
 		f.addIf(in.Mode == "append" || in.Mode == "upsert", "mode", "must be replace for a file, which is always written whole")
@@ -97,8 +107,7 @@ func (p place) check(f *faults, side string) {
 	if p.DB != "" {
 		*f = append(*f, database.CheckURL(side+".db", p.DB))
 	}
-	f.add(side+".file", localpath.Check(p.File))
-	f.addIf(p.File != "" && p.format() == "", side+".file", "must end in .csv, .tsv, .jsonl, .ndjson or .parquet, with or without .gz, unless format is set")
+	f.addIf(p.File != "" && p.format() == "" && (side != "from" || !location.IsPattern(p.File)), side+".file", "must end in .csv, .tsv, .jsonl, .ndjson or .parquet, with or without .gz, unless format is set")
 	f.addIf(p.Format != "" && p.File == "", side+".format", "is only for a file")
 	f.addIf(p.Encoding != "" && (p.File == "" || p.format() == "parquet"), side+".encoding", "is only for a CSV or JSON Lines file")
 	_, err := p.encoding()

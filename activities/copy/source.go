@@ -17,6 +17,8 @@ import (
 type source struct {
 	step *activities.Step
 	in   input
+	// files is empty for a database.
+	files sourceFiles
 	// rows are those of raw, with the input's types applied.
 	raw, rows table.Reader
 	// restart is nil for a query, until its rows have been spooled.
@@ -26,8 +28,8 @@ type source struct {
 }
 
 func (s *source) open(ctx context.Context) (err error) {
-	if s.in.From.File != "" {
-		if s.restart, err = s.openFile(ctx); err != nil {
+	if s.in.From.isFile() {
+		if s.restart, err = s.openFiles(ctx); err != nil {
 			return err
 		}
 		return s.rewind()
@@ -133,7 +135,7 @@ func (s *source) settle(ctx context.Context, measure func(table.Column) bool) ([
 // locate names the line of a row that a database refused some time after it was read.
 func (s *source) locate(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[dbtable.RowError](err)
-	if !ok || s.in.From.File == "" || s.rewind() != nil {
+	if !ok || !s.in.From.isFile() || s.rewind() != nil {
 		return err
 	}
 	for rows := s.counted(ctx, s.rows, "%d rows searched for the fault"); rows.count < refusal.Row; {

@@ -29,7 +29,7 @@ func TestRelativePathsOnAFreshDatabase(t *testing.T) {
 	}}
 	result := activitytest.Run[outputs](t.Context(), Handler, attempt)
 	require.NoError(t, result.Err)
-	assert.Equal(t, outputs{Rows: 12000, Columns: []string{"id", "name"}, Created: true}, result.Outputs)
+	assert.Equal(t, outputs{Rows: 12000, Columns: []string{"id", "name"}, Created: true, Files: result.Outputs.Files}, result.Outputs)
 	assert.Equal(t, []string{"5000 rows", "10000 rows", "12000 rows"}, activitytest.Run[outputs](t.Context(), Handler, attempt).Progress)
 	assert.FileExists(t, attempt.Dir+"dwh.db")
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/rota/rota/activities/copy/internal/csvfile"
 	"github.com/rota/rota/activities/copy/internal/jsonlfile"
 	"github.com/rota/rota/activities/copy/internal/parquetfile"
-	"github.com/rota/rota/activities/internal/atomicfile"
 	"github.com/rota/rota/activities/internal/table"
 )
 
@@ -27,12 +26,12 @@ func toFile(ctx context.Context, src *source) (outputs, error) {
 	if err != nil {
 		return outputs{}, err
 	}
-	rows, path := src.counted(ctx, typed, "%d rows"), src.step.Path(to.File)
-	err = atomicfile.Write(path, func(file io.Writer) error {
+	rows := src.counted(ctx, typed, "%d rows")
+	path, err := src.writeFile(ctx, to, func(file io.Writer) error {
 		if err := cmp.Or(to.write(file, rows), context.Cause(ctx)); err != nil {
 			return err
 		}
-		return src.in.checkRowCount(rows.count)
+		return cmp.Or(src.in.checkRowCount(rows.count), src.checkUnchanged(ctx))
 	})
 	return outputs{Rows: rows.count, Columns: table.Names(rows.Columns()), File: path}, err
 }
@@ -40,7 +39,7 @@ func toFile(ctx context.Context, src *source) (outputs, error) {
 // typedForFile gives the rows the types that the format needs: Parquet one for each column, JSON one for each value.
 func typedForFile(ctx context.Context, src *source) (table.Reader, error) {
 	toParquet := src.in.To.format() == "parquet"
-	if !toParquet && (src.in.To.format() == "csv" || src.in.From.format() != "csv") {
+	if !toParquet && (src.in.To.format() == "csv" || !src.readsFormat("csv")) {
 		return src.rows, nil
 	}
 	columns, err := src.settle(ctx, nil)

@@ -85,6 +85,9 @@ func fill(ctx context.Context, src *source, target *dbtable.Table) (out outputs,
 	if err := target.CheckWithin(ctx, src.in.condition(), rows.count); err != nil {
 		return out, err
 	}
+	if err := src.checkUnchanged(ctx); err != nil {
+		return out, err
+	}
 	out.Rows, out.Columns = rows.count, table.Names(columns)
 	return out, target.Commit(ctx)
 }
@@ -105,7 +108,7 @@ func create(ctx context.Context, src *source, target *dbtable.Table) error {
 		if zone != nil {
 			columns[i].Local = columns[i].Kind == table.Timestamp && zone != time.UTC
 		}
-		if src.in.From.File != "" { // So that SQL finds the column without quotes, however the file spelled it.
+		if src.in.From.isFile() { // So that SQL finds the column without quotes, however the file spelled it.
 			columns[i].Name = strings.ToLower(columns[i].Name)
 		}
 	}

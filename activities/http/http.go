@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/activities"
+	"github.com/rota/rota/activities/internal/stepfiles"
 )
 
 // Handler runs the steps that say `uses: http`.
@@ -20,8 +21,8 @@ var Handler = activities.Func("http", run)
 const defaultTimeout = time.Minute
 
 // net/http sends a request with an Idempotency-Key again when a reused connection breaks.
-// Only a step's retry may do that, so no connection is reused.
-var transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+// Only a step's retry may do that, so no connection is reused. Left to unpack responses, it would unpack a .gz file too.
+var transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true}
 
 func run(ctx context.Context, step *activities.Step, in input) (outputs, error) {
 	// The timeout is on silence, so that a large file may take as long as it needs.
@@ -32,7 +33,7 @@ func run(ctx context.Context, step *activities.Step, in input) (outputs, error) 
 		cancel(fmt.Errorf("nothing was sent or received for %s: raise with.timeout to wait longer", timeout))
 	})
 	defer silence.Stop()
-	watch := func(body io.ReadCloser) io.ReadCloser { return watchedBody{body, func() { silence.Reset(timeout) }} }
+	watch := func(body io.ReadCloser) io.ReadCloser { return watchedBody{body, silence, timeout} }
 
 	request, err := in.request(ctx, step)
 	if err != nil {
@@ -54,20 +55,30 @@ func run(ctx context.Context, step *activities.Step, in input) (outputs, error) 
 	defer response.Body.Close()
 	step.Log.Info(target, "status", response.StatusCode)
 
-	response.Body = watch(response.Body)
-	out, err := in.receive(response, step)
+	response.Body = awaitedBody{watchedBody{response.Body, silence, timeout}}
+	silence.Stop()
+	out, err := in.receive(ctx, response, step)
 	if err != nil {
-		return outputs{}, fmt.Errorf("%s: %w", target, cmp.Or(context.Cause(ctx), err))
+		return outputs{}, fmt.Errorf("%s: %w", target, cmp.Or(context.Cause(ctx), stepfiles.Final(err)))
 	}
 	return out, nil
 }
 
 type watchedBody struct {
 	io.ReadCloser
-	onRead func()
+	silence *time.Timer
+	timeout time.Duration
 }
 
 func (b watchedBody) Read(p []byte) (int, error) {
-	b.onRead()
+	b.silence.Reset(b.timeout)
 	return b.ReadCloser.Read(p)
+}
+
+// An awaitedBody counts only the time spent waiting for it, and not that of storing what has come.
+type awaitedBody struct{ watchedBody }
+
+func (b awaitedBody) Read(p []byte) (int, error) {
+	defer b.silence.Stop()
+	return b.watchedBody.Read(p)
 }

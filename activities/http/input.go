@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/rota/rota/activities"
+	"github.com/rota/rota/activities/internal/stepfiles"
+	"github.com/rota/rota/internal/location"
 	"github.com/rota/rota/internal/text/localpath"
 )
 
@@ -27,6 +29,8 @@ type input struct {
 	Status   []string            `json:"status"`
 	Save     string              `json:"save"`
 	Timeout  time.Duration       `json:"timeout" validate:"min=0"`
+	// Connection is for Save.
+	Connection location.Connection `json:"connection"`
 }
 
 var (
@@ -57,16 +61,13 @@ func (in *input) Validate() error {
 		refuseIf(!statusPattern.MatchString(status) && !strings.Contains(status, "${{"), path, "must be a status such as 200, or a class such as 2xx")
 	}
 	refuseIf(in.Form != nil && in.hasBody(), "form", "cannot be given with body")
-	paths := map[string]string{"save": in.Save}
+	faults = append(faults, stepfiles.Faults("", in.Connection.Check("save", in.Save)))
 	if in.BodyFile != nil {
-		paths["body_file"] = *in.BodyFile
 		refuseIf(in.Form != nil || in.hasBody(), "body_file", "cannot be given with body or form")
 		// An output that came out empty would otherwise turn an upload into a GET, which succeeds.
 		refuseIf(*in.BodyFile == "", "body_file", "is empty: give a path, or null to send no file")
-	}
-	for key, path := range paths {
-		if err := localpath.Check(path); err != nil {
-			faults = append(faults, activities.Invalid(key, "%v", err))
+		if err := localpath.Check(*in.BodyFile); err != nil {
+			faults = append(faults, activities.Invalid("body_file", "%v", err))
 		}
 	}
 	return errors.Join(faults...)

@@ -33,12 +33,18 @@ func (in *input) request(ctx context.Context, step *activities.Step) (*http.Requ
 		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+url.Values(in.Query).Encode(), "&")
 	}
 	request.Header.Set("User-Agent", "rota")
+	if request.Header.Set("Accept-Encoding", "gzip"); in.savesPacked() {
+		request.Header.Set("Accept-Encoding", "identity")
+	}
 	request.Header.Set("Idempotency-Key", step.IdempotencyKey)
 	if contentType != "" {
 		request.Header.Set("Content-Type", contentType)
 	}
 	for name, value := range in.Headers {
 		request.Header.Set(name, strings.TrimSpace(value))
+	}
+	if request.Header.Get("Range") != "" { // A range of a packed response cannot be unpacked.
+		request.Header.Set("Accept-Encoding", "identity")
 	}
 	request.Host = request.Header.Get("Host")
 	if in.BodyFile != nil {
@@ -98,7 +104,7 @@ func (in *input) checkRedirect(next *http.Request, earlier []*http.Request) erro
 	// net/http drops only the few headers that it knows to be secret, and not for another port or a subdomain.
 	if elsewhere {
 		for name := range next.Header {
-			if !slices.Contains([]string{"Accept", "User-Agent"}, name) {
+			if !slices.Contains([]string{"Accept", "Accept-Encoding", "User-Agent"}, name) {
 				next.Header.Del(name)
 			}
 		}

@@ -2,6 +2,7 @@ package httpstep
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,7 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rota/rota/activities"
-	"github.com/rota/rota/activities/internal/atomicfile"
+	"github.com/rota/rota/activities/internal/stepfiles"
+	"github.com/rota/rota/internal/location"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/text/excerpt"
 )
@@ -34,27 +36,32 @@ var (
 	errNotText  = activities.NoRetry(errors.New("the response is not text: set save to write it to a file"))
 )
 
-func (in *input) receive(response *http.Response, step *activities.Step) (out outputs, err error) {
+func (in *input) receive(ctx context.Context, response *http.Response, step *activities.Step) (out outputs, err error) {
 	if !in.expects(response.StatusCode) {
 		return out, in.unexpected(response)
 	}
+	body, err := in.unpack(response)
+	if err != nil {
+		return out, err
+	}
+	defer body.Close()
 	out.Status, out.Headers = response.StatusCode, map[string]string{}
 	response.Header.Del("Set-Cookie") // A credential, which outputs would put on record.
 	for name, values := range response.Header {
 		out.Headers[strings.ToLower(name)] = strings.Join(values, ", ")
 	}
 	if in.Save != "" {
-		out.File = step.Path(in.Save)
+		out.File = location.Resolve(step.Dir, in.Save)
 		if response.StatusCode == http.StatusNotModified { // It has no body: the file is still good.
 			return out, nil
 		}
-		err = atomicfile.Write(out.File, func(file io.Writer) (err error) {
-			out.Bytes, err = io.Copy(file, response.Body)
+		_, err = stepfiles.Write(ctx, step, in.Save, in.Connection, func(file io.Writer) (err error) {
+			out.Bytes, err = io.Copy(file, body)
 			return err
 		})
 		return out, err
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, model.MaxOutputs+1))
+	data, err := io.ReadAll(io.LimitReader(body, model.MaxOutputs+1))
 	if err != nil {
 		return out, err
 	}
@@ -93,10 +100,14 @@ func (in *input) unexpected(response *http.Response) error {
 	const shown = 500
 	status := response.StatusCode
 	message := fmt.Sprintf("status %s, expected %s", strings.TrimSpace(response.Status), strings.Join(in.expected(), " or "))
-	if location, err := response.Location(); err == nil && status/100 == 3 {
-		message += fmt.Sprintf(" (a redirect to %s://%s that would change the method, drop the body or TLS, or send the body elsewhere is not followed)", location.Scheme, location.Host)
+	if next, err := response.Location(); err == nil && status/100 == 3 {
+		message += fmt.Sprintf(" (a redirect to %s://%s that would change the method, drop the body or TLS, or send the body elsewhere is not followed)", next.Scheme, next.Host)
 	}
-	start, _ := io.ReadAll(io.LimitReader(response.Body, shown)) // The status is the error, whatever else fails.
+	var start []byte
+	if body, err := unpackAll(response.Body, codings(response)); err == nil { // The status is the error, whatever else fails.
+		defer body.Close()
+		start, _ = io.ReadAll(io.LimitReader(body, shown))
+	}
 	if words := strings.Join(strings.Fields(strings.ToValidUTF8(string(start), "")), " "); words != "" {
 		message += ": " + words
 	}

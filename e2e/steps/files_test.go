@@ -15,7 +15,7 @@ func TestAURLIsNeverAPath(t *testing.T) {
 	u := rotatest.NewUser(t)
 	u.Write("in.csv", "id\n1\n")
 	const source = `
-params: {place: "s3://bucket"}
+params: {place: "gs://bucket"}
 steps:
   from: {uses: copy, with: {from: {file: "PLACE/a.csv"}, to: {file: out.csv}}}
   to: {uses: copy, with: {from: {file: in.csv}, to: {file: "PLACE/a.csv"}}}
@@ -23,14 +23,17 @@ steps:
   save: {uses: http, with: {url: "URL", save: "PLACE/a.csv"}}
   body: {uses: http, with: {url: "URL", body_file: "PLACE/a.csv"}}
   wait: {wait: {file: "PLACE/a.csv"}, timeout: 1m}`
-	for command, place := range map[string]string{"validate": "s3://bucket", "run": "${{ params.place }}"} {
+	for command, place := range map[string]string{"validate": "gs://bucket", "run": "${{ params.place }}"} {
 		text := strings.NewReplacer("PLACE", place, "URL", "http://"+rotatest.FreeAddress(t)).Replace(source)
 		output := u.Fails(command, u.Write("dag.yaml", text))
-		for _, key := range []string{"from.file:", "to.file:", "db: SQLite's file", "save:", "body_file:", "wait.file"} {
-			require.Contains(t, output, key+" must be a local path, and s3:// is a URL's scheme", command)
+		for _, key := range []string{"db: SQLite's file", "body_file:", "wait.file"} {
+			require.Contains(t, output, key+" must be a local path, and gs:// is a URL's scheme", command)
+		}
+		for _, key := range []string{"from.file:", "to.file:", "save:"} {
+			require.Contains(t, output, key+" must be a path, or start with s3:// or sftp://", command)
 		}
 	}
-	made, _ := filepath.Glob(u.Path("s3*"))
+	made, _ := filepath.Glob(u.Path("gs*"))
 	require.Empty(t, made)
 }
 

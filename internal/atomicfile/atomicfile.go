@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 )
 
+// DraftName gives a new name for a file that is still being written. It is hidden, so that patterns pass over it.
+func DraftName() string { return ".rota-" + rand.Text() }
+
 // Write gives fill a hidden file beside path, which takes path's place if fill succeeds.
 // It makes missing folders, follows a link, and keeps the permissions of the file that it replaces.
 func Write(path string, fill func(io.Writer) error) error {
@@ -25,7 +28,7 @@ func Write(path string, fill func(io.Writer) error) error {
 		return err
 	}
 	// os.CreateTemp would ignore the umask, and make a file that only its owner can read.
-	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".rota-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), DraftName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -42,5 +45,12 @@ func Write(path string, fill func(io.Writer) error) error {
 	if err := errors.Join(draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	if err := os.Rename(draft.Name(), path); err != nil {
+		return err
+	}
+	// What follows may delete the only other copy. Not every folder can be read or synced.
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = errors.Join(folder.Sync(), folder.Close())
+	}
+	return nil
 }
