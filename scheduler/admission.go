@@ -109,6 +109,9 @@ func (s *Scheduler) replace(tx *store.Tx, newer model.Run, admitted []model.Run)
 
 // admit lets runs out of a DAG's line while there is room. The limit is counted, never kept, so it cannot leak.
 func (s *Scheduler) admit(tx *store.Tx, name string) error {
+	if waiting, err := tx.AnyRunInLine(name); !waiting || err != nil {
+		return err
+	}
 	row, _, err := tx.Definition(string(dag.KindDAG), name)
 	if err != nil {
 		return err

@@ -3,7 +3,9 @@ package scheduler
 import (
 	"fmt"
 	"math"
+	"slices"
 
+	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
@@ -33,14 +35,8 @@ func (s *Scheduler) End(tx *store.Tx, run model.Run, outcome model.Outcome) erro
 	if err := s.noteEnd(tx, run); err != nil {
 		return err
 	}
-	if run.Cause == model.BySchedule || run.Cause == model.ByCatchUp {
-		a, err := s.readActive(tx, triggerRef{run.DAG, run.TriggerKey})
-		if err == nil && a != nil && a.timetable.Delay > 0 && a.cursor.Anchor.IsZero() {
-			err = s.startDelay(tx, a)
-		}
-		if err != nil {
-			return err
-		}
+	if err := s.continueDelay(tx, run); err != nil {
+		return err
 	}
 	if run.Backfill != "" && outcome.State != model.Succeeded {
 		backfill, err := tx.Backfill(run.Backfill)
@@ -55,6 +51,22 @@ func (s *Scheduler) End(tx *store.Tx, run model.Run, outcome model.Outcome) erro
 	return s.admit(tx, run.DAG)
 }
 
+// continueDelay starts the count to the next slot, if the run that has ended is of a trigger with a fixed delay.
+func (s *Scheduler) continueDelay(tx *store.Tx, run model.Run) error {
+	if run.Cause != model.BySchedule && run.Cause != model.ByCatchUp {
+		return nil
+	}
+	newest, err := s.catalog.Newest(tx.Reader, dag.KindDAG, run.DAG)
+	if err != nil || !slices.ContainsFunc(newest.DAG.Schedule, func(t dag.Trigger) bool { return t.Delay > 0 }) {
+		return err
+	}
+	a, err := s.readActive(tx, triggerRef{run.DAG, run.TriggerKey})
+	if err != nil || a == nil || a.timetable.Delay == 0 || !a.cursor.Anchor.IsZero() {
+		return err
+	}
+	return s.startDelay(tx, a)
+}
+
 func closeRow(tx *store.Tx, run *model.Run, outcome model.Outcome) error {
 	run.State, run.Reason, run.EndedAt = outcome.State, outcome.Reason, model.At(tx.Now)
 	run.Admitted, run.HeldBy = false, ""
@@ -62,8 +74,10 @@ func closeRow(tx *store.Tx, run *model.Run, outcome model.Outcome) error {
 	if err := tx.SaveRun(*run); err != nil {
 		return err
 	}
-	if err := tx.Announce(model.RunTopic(run.ID)); err != nil {
-		return err
+	if run.Cause == model.ByCall { // Its caller looks at it under its lock.
+		if err := tx.Announce(model.RunTopic(run.ID)); err != nil {
+			return err
+		}
 	}
 	return announce(tx, *run)
 }

@@ -17,7 +17,7 @@ func (s *Scheduler) Publish(tx *store.Tx, event model.Event, by string) (runs []
 	if err == nil && added {
 		err = s.deliver(tx, event, by)
 	} else if err == nil {
-		event, _, err = tx.EventWithKey(event.Name, event.Key)
+		event, _, err = tx.Unlocked().EventWithKey(event.Name, event.Key)
 	}
 	if err != nil {
 		return nil, false, err

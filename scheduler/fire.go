@@ -79,7 +79,7 @@ func (s *Scheduler) fireDue(tx *store.Tx, a *activeTrigger, whyLate string) erro
 
 // carryOut accounts for the slots that are due, and leaves a.cursor as it is then stored.
 func (s *Scheduler) carryOut(tx *store.Tx, a *activeTrigger, whyMissed string) error {
-	plan := a.timetable.Plan(a.cursor, tx.Now)
+	plan := a.timetable.planSeen(a.cursor, s.backlog.seenAt(triggerRef{a.cursor.DAG, a.cursor.TriggerKey}, tx.Now), tx.Now)
 	if len(plan.Fire) > 0 {
 		from, err := s.firstIntervalStart(tx.Reader, a, plan.Fire[0])
 		if err != nil {

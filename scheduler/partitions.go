@@ -38,7 +38,7 @@ func (s *Scheduler) Share(ctx context.Context) {
 }
 
 func (s *Scheduler) renew(ctx context.Context, name string) error {
-	servers, err := store.Get(ctx, s.store, func(tx *store.Tx) ([]string, error) {
+	servers, err := store.Get(ctx, s.store.Urgent(), func(tx *store.Tx) ([]string, error) {
 		return tx.RenewLease(name, model.At(tx.Now.Add(leaseTerm)))
 	})
 	if err != nil {

@@ -49,9 +49,12 @@ type Plan struct {
 }
 
 // Plan decides what becomes of the slots that are due. Its cost does not grow with the length of an outage.
-func (t Timetable) Plan(cursor model.Cursor, now time.Time) Plan {
+func (t Timetable) Plan(cursor model.Cursor, now time.Time) Plan { return t.planSeen(cursor, now, now) }
+
+// planSeen judges which slots are late by the time at which a server saw that one was due.
+func (t Timetable) planSeen(cursor model.Cursor, seen, now time.Time) Plan {
 	plan := Plan{Cursor: cursor}
-	cutoff := now.Add(-MisfireThreshold)
+	cutoff := seen.Add(-MisfireThreshold)
 	if first, ok := t.nextFor(cursor); ok && first.Before(cutoff) {
 		plan.Missed, plan.Fire = t.misfire(first, cutoff, t.runsLeft(cursor))
 		if plan.Missed != nil {

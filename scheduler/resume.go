@@ -78,6 +78,7 @@ func (s *Scheduler) RunResumes(ctx context.Context) {
 
 // resumeDue is one transaction, so that no parent runs while its child is still paused.
 func (s *Scheduler) resumeDue(tx *store.Tx) error {
+	tx.LockDefinitions()
 	due, err := tx.DueResumes()
 	for _, resume := range due {
 		live, failure := s.catalog.Live(tx.Reader, dag.KindDAG, resume.DAG)

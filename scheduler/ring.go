@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"maps"
 	"time"
 )
@@ -11,6 +12,10 @@ const (
 )
 
 type triggerRef struct{ dag, key string }
+
+func (t triggerRef) compare(other triggerRef) int {
+	return cmp.Or(cmp.Compare(t.dag, other.dag), cmp.Compare(t.key, other.key))
+}
 
 // ring holds the triggers that are due in the next few seconds. It is only a cache:
 // firing reads the cursor again, so an entry that is stale, early or repeated does nothing.

@@ -4,13 +4,10 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/store"
@@ -30,6 +27,9 @@ type Scheduler struct {
 
 	foundFull sync.Map // When, by the DAG's name.
 
+	backlog backlog
+	firing  sync.WaitGroup
+
 	// Only Tick uses these.
 	ring                     ring
 	lastTick, lastClockCheck time.Time
@@ -37,16 +37,17 @@ type Scheduler struct {
 
 // New returns a scheduler that does nothing until Run or Tick is called.
 func New(s *store.Store, c *catalog.Catalog, log *slog.Logger) *Scheduler {
-	return &Scheduler{store: s, catalog: c, log: log, startable: loop.NewWaker(), cancellable: loop.NewWaker()}
+	return &Scheduler{store: s, catalog: c, log: log, startable: loop.NewWaker(), cancellable: loop.NewWaker(), backlog: backlog{seen: map[triggerRef]time.Time{}}}
 }
 
 // Run ticks at the start of each second until ctx ends.
 func (s *Scheduler) Run(ctx context.Context) {
 	newSecond := loop.NewWaker()
+	defer s.firing.Wait()
 	var ticking sync.WaitGroup
 	defer ticking.Wait()
 	ticking.Go(func() {
-		loop.Loop{Doing: "fire schedules", Every: time.Minute, Waker: newSecond, Log: s.log}.Run(ctx, s.Tick)
+		loop.Loop{Doing: "fire schedules", Every: time.Minute, Waker: newSecond, Log: s.log}.Run(ctx, func(ctx context.Context) error { return s.tick(ctx, func() {}) })
 	})
 	ticking.Go(func() {
 		loop.Loop{Doing: "give up on vanished files", Every: time.Second, Log: s.log}.Run(ctx, s.giveUpOverdue)
@@ -62,10 +63,13 @@ func (s *Scheduler) Run(ctx context.Context) {
 }
 
 // Tick fires what is due, and fills the ring for the next seconds. Calls must not overlap.
-func (s *Scheduler) Tick(ctx context.Context) error {
-	fromClock := s.noticeClockSetBack(ctx) // One DAG's fault must not stop the others.
-	fromRing := s.fireRing(ctx)
+func (s *Scheduler) Tick(ctx context.Context) error { return s.tick(ctx, s.firing.Wait) }
 
+// tick calls wait after it has begun to fire. If that does not wait, a failure is told by a later tick.
+func (s *Scheduler) tick(ctx context.Context, wait func()) error {
+	fromClock := s.noticeClockSetBack(ctx) // One DAG's fault must not stop the others.
+	s.fireRing(ctx)
+	wait()
 	r := s.store.Read(ctx)
 	cursors, err := r.CursorsDueBy(r.Now.Add(lookAhead))
 	for _, cursor := range cursors {
@@ -73,21 +77,7 @@ func (s *Scheduler) Tick(ctx context.Context) error {
 			s.ring.add(triggerRef{cursor.DAG, cursor.TriggerKey}, cursor.Next.Time)
 		}
 	}
-	// The look-ahead also finds what is overdue.
-	return errors.Join(fromClock, fromRing, err, s.fireRing(ctx))
-}
-
-func (s *Scheduler) fireRing(ctx context.Context) error {
-	// Side by side, so that they share commits.
-	var firing errgroup.Group
-	firing.SetLimit(64)
-	for trigger := range s.ring.take(s.store.Now()) {
-		firing.Go(func() error {
-			if err := s.store.Update(ctx, func(tx *store.Tx) error { return s.fire(tx, trigger) }); err != nil {
-				return fmt.Errorf("%s: %w", trigger.dag, err)
-			}
-			return nil
-		})
-	}
-	return firing.Wait()
+	s.fireRing(ctx) // The look-ahead also finds what is overdue.
+	wait()
+	return errors.Join(fromClock, err, s.backlog.takeFailure())
 }

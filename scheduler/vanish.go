@@ -78,6 +78,7 @@ func (s *Scheduler) giveUpOverdue(ctx context.Context) error {
 }
 
 func (s *Scheduler) giveUpIfOverdue(tx *store.Tx, kind dag.Kind, name string) error {
+	tx.LockDefinitions()
 	last, err := s.catalog.Newest(tx.Reader, kind, name)
 	if err != nil || !last.Row.Awaited || tx.Now.Sub(last.Row.VanishedAt.Time) <= model.LongestAbsence {
 		return err

@@ -34,6 +34,7 @@ func (a Alerter) checkDeadlines(ctx context.Context) error {
 }
 
 func (a Alerter) settleDeadlines(tx *store.Tx) error {
+	tx.LockNamed("deadlines")
 	passed, err := tx.PassedDeadlines(deadlinesAtOnce)
 	if err != nil {
 		return err

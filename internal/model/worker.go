@@ -94,6 +94,8 @@ type Ticket struct {
 	Attempt   int64  `json:"attempt"`
 	Placement int    `json:"placement"`
 	Nonce     string `json:"nonce" minLength:"1" maxLength:"64"`
+	// Run lets the server group the calls for one run. Nothing else depends on it.
+	Run string `json:"run,omitempty" maxLength:"200"`
 }
 
 // Job is what a worker gets for claiming an attempt, with every expression evaluated.

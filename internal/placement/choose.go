@@ -13,23 +13,27 @@ import (
 	"github.com/rota/rota/scheduler/route"
 )
 
-// A pass places attempts within one transaction. Loads are counted from attempts, so none can leak.
-type pass struct {
+// A Pass places attempts within one transaction, for as long as that frees no place. Loads are counted from attempts,
+// so none can leak, and the store counts them again as it commits.
+type Pass struct {
 	*Placer
 	tx     *store.Tx
 	fleets map[string]fleet
 	loads  map[string]map[string]int // By group and worker.
 	pools  map[string]*poolUse
+	uses   map[[2]string][]model.RouteUse // By DAG and step.
+	turns  map[turnKey]bool               // Those that are known to be taken.
 }
 
 type poolUse struct{ slots, inUse int }
 
-func (pl *Placer) newPass(tx *store.Tx) *pass {
-	return &pass{pl, tx, map[string]fleet{}, map[string]map[string]int{}, map[string]*poolUse{}}
+// NewPass returns one that has read nothing yet.
+func (pl *Placer) NewPass(tx *store.Tx) *Pass {
+	return &Pass{pl, tx, map[string]fleet{}, map[string]map[string]int{}, map[string]*poolUse{}, map[[2]string][]model.RouteUse{}, map[turnKey]bool{}}
 }
 
-// place moves an attempt on to Placed, or stores why not. A StepError means that it never will be.
-func (p *pass) place(a *model.Attempt) error {
+// Place gives a ready attempt a worker, or stores why not. A model.StepError means that it never will have one.
+func (p *Pass) Place(a *model.Attempt) error {
 	c, err := p.consider(a)
 	if err != nil {
 		return err
@@ -47,11 +51,8 @@ func (p *pass) place(a *model.Attempt) error {
 			return err
 		}
 	}
-	if pool := p.pools[a.Pool]; pool != nil {
-		pool.inUse++
-	}
-	p.loads[a.Group][c.worker]++
 	a.Phase, a.Worker, a.Reason, a.DueAt = model.Placed, c.worker, "on its way to worker "+c.worker, model.At(p.tx.Now)
+	p.takePlace(*a, len(c.among) > 0)
 	if move := p.fleets[a.Group].describeMove(a); move != "" {
 		a.Reason = move
 		err = p.tx.LogAttempt(*a)
@@ -62,11 +63,36 @@ func (p *pass) place(a *model.Attempt) error {
 	return p.tx.SaveAttempt(*a)
 }
 
-func (p *pass) wait(a *model.Attempt, c choice) error {
+// takePlace counts an attempt that has been given a worker against each limit that it was found to be within.
+func (p *Pass) takePlace(a model.Attempt, routed bool) {
+	if pool := p.pools[a.Pool]; pool != nil {
+		pool.inUse++
+		p.tx.LimitPool(a.Pool, pool.slots)
+	}
+	p.loads[a.Group][a.Worker]++
+	m := p.fleets[a.Group].member(a.Worker)
+	p.tx.LimitWorker(a, m.Capacity)
+	if m.Dialect == model.DialectGo {
+		p.tx.LimitHandler(a)
+	}
+	if routed && a.Strategy == route.Busyover {
+		p.tx.LimitStep(a)
+	}
+}
+
+// hasRoom reports whether, as far as the pass has seen, what an attempt has freed is free still.
+func (p *Pass) hasRoom(freed model.Attempt, line string) bool {
+	if pool := p.pools[freed.Pool]; line == poolLine(freed.Pool) {
+		return pool != nil && pool.inUse < pool.slots
+	}
+	return p.loads[freed.Group][freed.Worker] < p.fleets[freed.Group].member(freed.Worker).Capacity
+}
+
+func (p *Pass) wait(a *model.Attempt, c choice) error {
 	if c.line == a.Line {
 		return p.tx.SetWaiting(a, c.wait)
 	}
-	if err := joinLine(p.tx, a, c.line); err != nil {
+	if err := p.joinLine(a, c.line); err != nil {
 		return err
 	}
 	if c.wait == a.Reason {
@@ -75,8 +101,8 @@ func (p *pass) wait(a *model.Attempt, c choice) error {
 	return p.tx.SetWaiting(a, c.wait)
 }
 
-// stillWaits reports whether place would change nothing.
-func (p *pass) stillWaits(a model.Attempt) (bool, error) {
+// stillWaits reports whether Place would change nothing.
+func (p *Pass) stillWaits(a model.Attempt) (bool, error) {
 	c, err := p.consider(&a)
 	if _, hopeless := model.AsFailure(err); hopeless {
 		return false, nil
@@ -95,7 +121,7 @@ type choice struct {
 	among []route.Worker
 }
 
-func (p *pass) consider(a *model.Attempt) (choice, error) {
+func (p *Pass) consider(a *model.Attempt) (choice, error) {
 	if p.closing.Load() {
 		return choice{wait: "the server is shutting down; it starts when the server is back"}, nil
 	}
@@ -144,11 +170,11 @@ func choose(a *model.Attempt, f fleet, workers []route.Worker) choice {
 }
 
 // pool returns nil if there is no limit: `rota run` needs no pool's file. A deleted pool still limits the runs that are retried.
-func (p *pass) pool(name string) (*poolUse, error) {
+func (p *Pass) pool(name string) (*poolUse, error) {
 	if use, known := p.pools[name]; known || name == "" {
 		return use, nil
 	}
-	live, err := p.Catalog.Newest(p.tx.Reader, dag.KindPool, name)
+	live, err := p.Catalog.Newest(p.tx.Unlocked(), dag.KindPool, name)
 	if errors.Is(err, model.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
@@ -159,13 +185,10 @@ func (p *pass) pool(name string) (*poolUse, error) {
 	return p.pools[name], err
 }
 
-func (p *pass) candidates(a *model.Attempt) (workers []route.Worker, wait string, err error) {
+func (p *Pass) candidates(a *model.Attempt) (workers []route.Worker, wait string, err error) {
 	f, known := p.fleets[a.Group]
 	if !known {
-		if f, err = p.fleet(p.tx, a.Group); err == nil {
-			p.loads[a.Group], err = p.tx.Loads(a.Group)
-		}
-		if err != nil {
+		if f, p.loads[a.Group], err = p.fleet(p.tx, a.Group); err != nil {
 			return nil, "", err
 		}
 		p.fleets[a.Group] = f
@@ -198,10 +221,13 @@ func (p *pass) candidates(a *model.Attempt) (workers []route.Worker, wait string
 }
 
 // applyRoute applies the step's route in the light of where the step has gone before, and adds to that record.
-func (p *pass) applyRoute(a *model.Attempt, workers []route.Worker) (string, error) {
-	uses, err := p.tx.RouteUses(a.DAG, a.Step)
-	if err != nil {
-		return "", err
+func (p *Pass) applyRoute(a *model.Attempt, workers []route.Worker) (_ string, err error) {
+	step := [2]string{a.DAG, a.Step}
+	uses, known := p.uses[step]
+	if !known {
+		if uses, err = p.tx.RouteUses(a.DAG, a.Step); err != nil {
+			return "", err
+		}
 	}
 	request := route.Request{Strategy: a.Strategy, Key: a.RouteKey, Random: rand.Uint64()}
 	counts := map[string]int64{}
@@ -212,13 +238,16 @@ func (p *pass) applyRoute(a *model.Attempt, workers []route.Worker) (string, err
 		}
 	}
 	worker, _ := route.Choose(request, workers)
-	return worker, p.tx.SaveRouteUse(model.RouteUse{DAG: a.DAG, Step: a.Step, Worker: worker, Uses: counts[worker] + 1, Last: p.tx.NewID()})
+	use := model.RouteUse{DAG: a.DAG, Step: a.Step, Worker: worker, Uses: counts[worker] + 1, Last: p.tx.NewID()}
+	p.uses[step] = append(slices.DeleteFunc(uses, func(u model.RouteUse) bool { return u.Worker == worker }), use)
+	return worker, p.tx.SaveRouteUse(use)
 }
 
 // offer tries to place an attempt that its workflow is not asking about, and tells the workflow if that moved it.
-func (p *pass) offer(a *model.Attempt) error {
+func (p *Pass) offer(a *model.Attempt) error {
 	waited := *a
-	err := p.place(a)
+	defer clear(p.turns)
+	err := p.Place(a)
 	if _, hopeless := model.AsFailure(err); hopeless { // Its workflow meets the same StepError when it asks.
 		a.Phase, a.Line = model.Pending, ""
 		err = p.tx.SaveAttempt(*a)

@@ -57,12 +57,13 @@ type member struct {
 	health model.Health
 }
 
-func (pl *Placer) fleet(tx *store.Tx, group string) (fleet, error) {
+// fleet also gives the load of each worker.
+func (pl *Placer) fleet(tx *store.Tx, group string) (fleet, map[string]int, error) {
 	f := fleet{group: group, warmingUp: pl.listenedFor(tx.Now) < lateAfter}
 	f.lossProven = pl.listenedFor(tx.Now) >= pl.LostAfter
-	workers, err := tx.WorkersOf(group)
+	workers, loads, err := tx.WorkersAndLoads(group)
 	if err != nil {
-		return f, err
+		return f, nil, err
 	}
 	rules, err := pl.rulesOf(tx.Reader, group)
 	for _, w := range workers {
@@ -73,7 +74,15 @@ func (pl *Placer) fleet(tx *store.Tx, group string) (fleet, error) {
 	if rules.XXLJob != nil {
 		f.warmingUp, f.unprobed = pl.listenedFor(tx.Now) < model.ExecutorLateAfter, len(f.members) < len(rules.XXLJob.Addresses)
 	}
-	return f, err
+	return f, loads, err
+}
+
+// member is zero for a worker that is none.
+func (f fleet) member(name string) member {
+	if i := slices.IndexFunc(f.members, func(m member) bool { return m.Name == name }); i >= 0 {
+		return f.members[i]
+	}
+	return member{}
 }
 
 // rulesOf returns what a group's file says, which is nothing if it has none.
@@ -81,7 +90,7 @@ func (pl *Placer) rulesOf(r *store.Reader, group string) (dag.Group, error) {
 	if group == dag.LocalGroup {
 		return dag.Group{}, nil
 	}
-	live, err := pl.Catalog.Live(r, dag.KindGroup, group)
+	live, err := pl.Catalog.Live(r.Unlocked(), dag.KindGroup, group) // Workers do not wait for an apply.
 	if errors.Is(err, model.ErrNotFound) {
 		return dag.Group{}, nil
 	} else if err != nil {
@@ -178,7 +187,7 @@ func (f fleet) gone(name string) bool {
 // ShardWorkers names the workers of a group among which a step is dealt out, or says why that has to wait.
 // With everyWorker, it also waits for those that are only late.
 func (pl *Placer) ShardWorkers(tx *store.Tx, step model.Step, group, handler string, everyWorker bool) (names []string, wait string, err error) {
-	f, err := pl.fleet(tx, group)
+	f, _, err := pl.fleet(tx, group)
 	if err == nil {
 		err = pl.checkHandler(f, handler)
 	}

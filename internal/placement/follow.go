@@ -26,11 +26,9 @@ func (f fleet) followed(a *model.Attempt) (member, bool) {
 
 // fit finds a worker, or completes the sentence that says why an attempt cannot wait for it.
 func (f fleet) fit(a *model.Attempt, name string) (m member, unfit string) {
-	i := slices.IndexFunc(f.members, func(m member) bool { return m.Name == name })
-	if i < 0 {
+	switch m = f.member(name); {
+	case m.Name == "":
 		return m, "has left the group"
-	}
-	switch m = f.members[i]; {
 	case m.Stopped:
 		return m, "has stopped"
 	case f.gone(name):

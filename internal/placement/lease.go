@@ -76,6 +76,9 @@ func (pl *Placer) orphanAttempts(tx *store.Tx, w model.Worker) error {
 		if err != nil {
 			return err
 		}
+		if a.Phase != model.Claimed { // Its report has just come.
+			continue
+		}
 		a.Orphaned, a.DueAt = true, model.At(gone.Add(model.KillGrace))
 		if err := tx.SaveAttempt(a); err != nil {
 			return err

@@ -59,9 +59,6 @@ func (pl *Placer) Run(ctx context.Context) {
 	loop.Loop{Doing: "find workers for waiting steps", Every: time.Second, Waker: pl.fleetChanged, Log: pl.Log}.Run(ctx, pl.placeWaiting)
 }
 
-// Place gives a ready attempt a worker, or stores why not. A model.StepError means that it never will have one.
-func (pl *Placer) Place(tx *store.Tx, a *model.Attempt) error { return pl.newPass(tx).place(a) }
-
 // Withdraw takes an attempt that has not begun out of the line for workers, and voids its task.
 func (pl *Placer) Withdraw(tx *store.Tx, a *model.Attempt, until model.Time) error {
 	held := *a
@@ -99,7 +96,7 @@ func (pl *Placer) placeWaiting(ctx context.Context) error {
 		return err
 	}
 	sortInTurns(ready)
-	// In pieces, so that a long line does not hold up other writers.
+	// In pieces, so that a long line does not keep its runs locked.
 	for piece := range slices.Chunk(ready, 200) {
 		if err := pl.Store.Update(ctx, func(tx *store.Tx) error { return pl.offerAll(tx, piece) }); err != nil {
 			return err
@@ -109,7 +106,7 @@ func (pl *Placer) placeWaiting(ctx context.Context) error {
 }
 
 func (pl *Placer) offerAll(tx *store.Tx, attempts []model.Attempt) error {
-	p := pl.newPass(tx)
+	p := pl.NewPass(tx)
 	for _, seen := range attempts {
 		if unchanged, err := p.stillWaits(seen); err != nil {
 			return err

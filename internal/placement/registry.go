@@ -21,7 +21,7 @@ func (pl *Placer) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, e
 		return model.Orders{}, model.Refuse(model.ErrInvalid, "%v", err)
 	}
 	term := pl.leastTerm(pulse.Group)
-	w, err := store.Get(ctx, pl.Store, func(tx *store.Tx) (model.Worker, error) { return pl.hear(tx, pulse, term) })
+	w, err := store.Get(ctx, pl.Store.Urgent(), func(tx *store.Tx) (model.Worker, error) { return pl.hear(tx, pulse, term) })
 	if errors.Is(err, errNameHeld) {
 		return model.Orders{NameHeld: true}, nil
 	} else if err != nil {

@@ -39,30 +39,44 @@ func workerLine(a *model.Attempt, worker string) string {
 // after gives the name that sorts next to a line's.
 func after(line string) string { return line + "\x01" }
 
+// turnKey names the attempts that share one turn.
+type turnKey struct {
+	turnOf, line string
+	priority     int
+}
+
 // joinLine gives an attempt its place, but does not save it. One that comes from another line keeps its turn.
-func joinLine(tx *store.Tx, a *model.Attempt, line string) (err error) {
+func (p *Pass) joinLine(a *model.Attempt, line string) (err error) {
 	if a.Line = line; line == "" {
 		return nil
 	}
 	if a.TurnOf == "" {
-		if a.TurnOf, err = outermostCaller(tx, a.RunID); err != nil {
+		if a.TurnOf, err = outermostCaller(p.tx.Unlocked(), a.RunID); err != nil {
 			return err
 		}
 	}
-	first, found, err := tx.FirstOfRunInLine(*a)
+	key := turnKey{a.TurnOf, line, a.Priority}
+	if !p.turns[key] {
+		first, found, err := p.tx.Unlocked().FirstOfRunInLine(*a)
+		if err != nil {
+			return err
+		}
+		p.turns[key] = found && first.Turn != noTurn && first.ID != a.ID
+	}
 	switch {
-	case found && first.Turn != noTurn && first.ID != a.ID:
+	case p.turns[key]:
 		a.Turn = noTurn
 	case a.Turn == 0 || a.Turn == noTurn:
-		a.Turn = tx.NewID()
+		a.Turn = p.tx.NewID()
 	}
-	return err
+	p.turns[key] = true
+	return nil
 }
 
 // outermostCaller lets a fan-out of calls count as one run, as a fan-out of scripts does.
-func outermostCaller(tx *store.Tx, id string) (string, error) {
+func outermostCaller(r *store.Reader, id string) (string, error) {
 	for {
-		run, err := tx.Run(id)
+		run, err := r.Run(id)
 		if errors.Is(err, model.ErrNotFound) { // A called run can outlive its caller.
 			return id, nil
 		} else if err != nil || run.Cause != model.ByCall {
@@ -94,12 +108,15 @@ func (pl *Placer) handOver(tx *store.Tx, freed model.Attempt) error {
 		return nil
 	}
 	heads, err := headsFor(tx, freed)
-	p := pl.newPass(tx)
+	p := pl.NewPass(tx)
 	for changes := 0; len(heads) > 0 && err == nil; {
 		slices.SortFunc(heads, byTurn)
 		head, line := heads[0], heads[0].Line
 		heads = heads[1:]
-		if err = p.offer(&head); err == nil && head.Phase != model.Placed && head.Line != line && changes < maxLineChanges {
+		err = p.offer(&head)
+		// More than one place is free if an earlier hand-over has passed over a run that was locked.
+		lookBehind := head.Phase == model.Placed && p.hasRoom(freed, line) || head.Phase != model.Placed && head.Line != line
+		if err == nil && lookBehind && changes < maxLineChanges {
 			changes++
 			heads, err = addHead(tx, heads, line)
 		}

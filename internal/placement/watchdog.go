@@ -51,7 +51,7 @@ func (l *listening) notePass(now time.Time) time.Duration {
 	return gap
 }
 
-// A watchdog ends the attempts of dead workers. It acts through the same writer as their pulses do,
+// A watchdog ends the attempts of dead workers. It acts through the same connections as their pulses do,
 // so whatever would keep a pulse from being stored also keeps it from counting silence.
 type watchdog struct {
 	*Placer
@@ -68,7 +68,7 @@ type silence struct {
 func (pl *Placer) Watchdog() func(context.Context) error { return (&watchdog{Placer: pl}).pass }
 
 func (d *watchdog) pass(ctx context.Context) error {
-	silences, err := store.Get(ctx, d.Store, func(tx *store.Tx) (map[workerKey]silence, error) {
+	silences, err := store.Get(ctx, d.Store.Urgent(), func(tx *store.Tx) (map[workerKey]silence, error) {
 		orphans, err := tx.OrphansDue()
 		if err != nil {
 			return nil, err
@@ -123,6 +123,10 @@ func (d *watchdog) watchWorkers(tx *store.Tx, listened time.Duration) (map[worke
 
 // expireLeases loses the attempts that a lost worker must have stopped by now. The first time, it says how long the others have.
 func (d *watchdog) expireLeases(tx *store.Tx, w model.Worker, first bool) error {
+	// Under its lock no pulse can renew them.
+	if locked, _, err := tx.Worker(w.Group, w.Name); err != nil || !locked.SeenAt.Equal(w.SeenAt.Time) {
+		return err
+	}
 	claims, err := tx.Claims(w.Group, w.Name)
 	if err != nil {
 		return err
@@ -146,7 +150,7 @@ func (d *watchdog) expireLeases(tx *store.Tx, w model.Worker, first bool) error 
 
 func noteSilence(tx *store.Tx, claim model.Claim, w model.Worker, end time.Time) error {
 	a, err := tx.Attempt(claim.Attempt)
-	if err != nil {
+	if err != nil || a.Phase != model.Claimed {
 		return err
 	}
 	a.Reason = fmt.Sprintf("worker %s has been silent since %s, and may run it until %s; if it is dead, `rota workers declare-dead %s %s` ends the wait",

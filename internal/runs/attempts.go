@@ -18,7 +18,10 @@ func (rt *runTx) placeAttempt(request workflows.AttemptRequest) (workflows.Attem
 	if err != nil {
 		return workflows.Attempt{}, err
 	}
-	a, _, err := rt.tx.LastAttempt(rt.run.ID, step.Name, part.Index)
+	var a model.Attempt
+	if part.State != model.Queued || rt.run.Generation > 1 {
+		a, _, err = rt.tx.LastAttempt(rt.run.ID, step.Name, part.Index)
+	}
 	switch {
 	case err != nil:
 	case part.State == model.Queued:
@@ -94,7 +97,7 @@ func (rt *runTx) checkUnanswered(step *dag.Step, a *model.Attempt, timedOut bool
 		// The pause keeps a worker that turns every task down from being offered them in a tight loop.
 		pause := time.Duration(min(a.Placement, 10)) * 500 * time.Millisecond
 		a.Avoid, a.Reason = a.Worker, "worker "+a.Worker+" did not take it"
-		return rt.Placer.Withdraw(rt.tx, a, model.At(rt.tx.Now.Add(pause)))
+		return rt.withdraw(a, model.At(rt.tx.Now.Add(pause)))
 	case a.Phase == model.Claimed && timedOut && step.Timeout > 0 && rt.tx.Now.Sub(a.StartedAt.Time) > step.Timeout.Std():
 		a.Overdue = true
 		return rt.tx.SaveAttempt(*a)
@@ -143,7 +146,15 @@ func (rt *runTx) makeReady(step *dag.Step, a *model.Attempt) error {
 			a.RouteKey = rt.Vault.Digest(a.RouteKey)
 		}
 	}
-	return rt.Placer.Place(rt.tx, a)
+	if rt.pass == nil {
+		rt.pass = rt.Placer.NewPass(rt.tx)
+	}
+	return rt.pass.Place(a)
+}
+
+func (rt *runTx) withdraw(a *model.Attempt, until model.Time) error {
+	rt.pass = nil
+	return rt.Placer.Withdraw(rt.tx, a, until)
 }
 
 // describeAttempt tells the workflow where an attempt stands.

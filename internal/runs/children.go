@@ -44,7 +44,7 @@ func (rt *runTx) addChild(child dag.Child, run model.Run) error {
 	if err != nil {
 		return err
 	}
-	scope, err := rt.scope(rt.spec.ClosingReads(), nil)
+	scope, err := rt.scope(run.TriggerKey+" "+child.DAG, rt.spec.ClosingReads(), nil)
 	if err == nil {
 		var params model.Values
 		params, err = scope.paramsFor(version.DAG, "params", child.Params)
@@ -73,6 +73,9 @@ func (rt *runTx) childrenToStart() (starts []workflows.Start, err error) {
 	for _, child := range offspring {
 		if child.Cause != model.ByParent || len(starts) == workflows.MaxBatch {
 			continue
+		}
+		if child, err = rt.tx.Run(child.ID); err != nil { // Now locked.
+			return nil, err
 		}
 		if start, err := rt.leaveToParent(child); err != nil {
 			return nil, err

@@ -14,7 +14,10 @@ import (
 
 // Close implements workflows.Store.
 func (s *Service) Close(ctx context.Context, batch workflows.Batch) (workflows.Closed, error) {
-	return store.Get(ctx, s.Store, func(tx *store.Tx) (closed workflows.Closed, err error) {
+	return store.Get(ctx, s.Store.OfRun(batch.Run), func(tx *store.Tx) (closed workflows.Closed, err error) {
+		if err := tx.PreloadRun(batch.Run); err != nil {
+			return closed, err
+		}
 		rt, err := s.open(tx, batch.Run)
 		if model.Refused(err) || err == nil && rt.run.Ref() != batch.RunRef {
 			return workflows.Closed{Result: model.Result{State: model.Cancelled, Reason: "the run has been retried or deleted since"}}, nil
@@ -92,7 +95,7 @@ func (rt *runTx) declaredOutputs() (model.Values, error) {
 	if len(rt.spec.Outputs) == 0 {
 		return nil, nil
 	}
-	scope, err := rt.scope(rt.spec.ClosingReads(), nil)
+	scope, err := rt.scope("run", rt.spec.ClosingReads(), nil)
 	if err != nil {
 		return nil, err
 	}

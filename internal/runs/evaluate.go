@@ -15,7 +15,22 @@ import (
 
 // value evaluates a template or a tree, which stands under a key. The result is sealed if one of
 // its expressions reads a sealed value, and no error gives such a value away.
-func (s *runScope) value(key string, evaluate func(dag.Scope) (json.RawMessage, error)) (value model.Value, err error) {
+func (s *runScope) value(key string, evaluate func(dag.Scope) (json.RawMessage, error)) (model.Value, error) {
+	own := *s // It may go on after the transaction has given up.
+	own.computed = nil
+	e, err := s.rt.evaluate(evaluationKey{s.rt.run.Ref(), s.subject, key}, func(e *evaluation) {
+		e.value, e.err = own.evaluateBoth(key, evaluate)
+		e.computed = own.computed
+	})
+	if err != nil {
+		return model.Value{}, err
+	}
+	s.computed = append(s.computed, e.computed...)
+	return e.value, e.err
+}
+
+// evaluateBoth gives the true form of a value and, if it is sealed, the masked.
+func (s *runScope) evaluateBoth(key string, evaluate func(dag.Scope) (json.RawMessage, error)) (value model.Value, err error) {
 	plain, masked := s.Scope, s.Scope
 	if s.anySealed {
 		plain.Evaluate = func(e dag.Expression) (json.RawMessage, error) {

@@ -25,6 +25,7 @@ var ErrEnded = errors.New("the attempt has ended")
 func (s *Service) Submit(ctx context.Context, task model.Task, holder string, accept func(model.Job) error) (d model.Submission, err error) {
 	var refused error
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
+		refused = nil
 		a, err := tx.Attempt(task.Attempt)
 		if err != nil {
 			return err
@@ -67,7 +68,7 @@ func (s *Service) Submit(ctx context.Context, task model.Task, holder string, ac
 }
 
 func (rt *runTx) newSubmission(a model.Attempt, job model.Job, holder string) (model.Submission, error) {
-	w, _, err := rt.tx.Worker(a.Group, a.Worker)
+	w, _, err := rt.tx.Unlocked().Worker(a.Group, a.Worker)
 	if err != nil {
 		return model.Submission{}, err
 	}
@@ -196,5 +197,5 @@ func (rt *runTx) recall(a *model.Attempt, why string) error {
 	if err := rt.tx.LogAttempt(*a); err != nil {
 		return err
 	}
-	return rt.Placer.Withdraw(rt.tx, a, model.Time{})
+	return rt.withdraw(a, model.Time{})
 }

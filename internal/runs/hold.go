@@ -36,7 +36,7 @@ func (s *Service) setHold(tx *store.Tx, runID, holder, news string) error {
 	open, err := tx.OpenAttempts(runID)
 	for _, a := range open {
 		if (a.Phase == model.Ready || a.Phase == model.Placed) && holder != "" && err == nil {
-			err = rt.Placer.Withdraw(tx, &a, model.Time{})
+			err = rt.withdraw(&a, model.Time{})
 		}
 		if called := a.Called(); called != "" && err == nil {
 			if err = s.setHold(tx, called, holder, news); model.Refused(err) { // It has just ended.

@@ -37,7 +37,10 @@ func (s *Service) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, e
 // Begin gives a worker the right to run an attempt, and all that it needs to. Of all the deliveries
 // of a task, only one gets it; that one may ask again if the answer was lost.
 func (s *Service) Begin(ctx context.Context, ticket model.Ticket) (model.Job, error) {
-	return store.Get(ctx, s.Store, func(tx *store.Tx) (model.Job, error) {
+	return store.Get(ctx, s.Store.OfRun(ticket.Run), func(tx *store.Tx) (model.Job, error) {
+		if err := tx.PreloadAttempt(ticket.Run, ticket.Attempt, false); err != nil {
+			return model.Job{}, err
+		}
 		rt, a, err := s.openAttempt(tx, ticket)
 		if err != nil {
 			return model.Job{}, err

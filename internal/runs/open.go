@@ -11,7 +11,10 @@ import (
 
 // Open implements workflows.Store.
 func (s *Service) Open(ctx context.Context, ref model.RunRef) (workflows.Plan, error) {
-	return store.Get(ctx, s.Store, func(tx *store.Tx) (workflows.Plan, error) {
+	return store.Get(ctx, s.Store.OfRun(ref.Run), func(tx *store.Tx) (workflows.Plan, error) {
+		if err := tx.PreloadRun(ref.Run); err != nil {
+			return workflows.Plan{}, err
+		}
 		rt, err := s.openLive(tx, ref)
 		if rt == nil || err != nil {
 			return workflows.Plan{}, err

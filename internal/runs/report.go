@@ -29,7 +29,10 @@ func (s *Service) Report(ctx context.Context, report model.Report) (model.Result
 		return model.Result{}, err
 	}
 	defer done()
-	return store.Get(ctx, s.Store, func(tx *store.Tx) (model.Result, error) {
+	return store.Get(ctx, s.Store.OfRun(report.Ticket.Run), func(tx *store.Tx) (model.Result, error) {
+		if err := tx.PreloadAttempt(report.Ticket.Run, report.Ticket.Attempt, report.Outcome != nil); err != nil {
+			return model.Result{}, err
+		}
 		rt, a, err := s.openAttempt(tx, report.Ticket)
 		switch {
 		case err != nil:

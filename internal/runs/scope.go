@@ -2,6 +2,7 @@ package runs
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
@@ -13,6 +14,10 @@ type runScope struct {
 	dag.Scope
 	anySealed bool
 
+	rt *runTx
+	// subject tells the scope from all others of its generation in which the same key stands for another value.
+	subject string
+
 	// Each of these is nil unless something in it is sealed.
 	params, secrets, lastOutputs model.Values
 	sealedParts                  map[string]map[int]model.Values // The outputs, by step and part.
@@ -23,9 +28,9 @@ type runScope struct {
 }
 
 // scope loads what expressions read, but for secrets. The part may be nil.
-func (rt *runTx) scope(reads dag.Reads, part *model.Part) (*runScope, error) {
+func (rt *runTx) scope(subject string, reads dag.Reads, part *model.Part) (*runScope, error) {
 	run := rt.run
-	scope := &runScope{Scope: dag.Scope{
+	scope := &runScope{rt: rt, subject: subject, Scope: dag.Scope{
 		Spec: rt.spec, Params: run.Params, Steps: map[string]dag.StepResult{},
 		Run: dag.RunFacts{
 			ID: run.ID, DAG: run.DAG, Date: run.Date, Attempt: 1,
@@ -109,7 +114,7 @@ func (rt *runTx) attemptScope(reads dag.Reads, a *model.Attempt) (*runScope, mod
 	if err != nil {
 		return nil, part, err
 	}
-	scope, err := rt.scope(reads, &part)
+	scope, err := rt.scope(fmt.Sprint("attempt ", a.Step, " ", a.Part, " ", a.Number), reads, &part)
 	if err == nil {
 		scope.Run.Attempt = a.Number
 	}

@@ -5,6 +5,7 @@ package runs
 import (
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/cache"
@@ -41,6 +42,7 @@ type Service struct {
 	results *cache.Cache[resultKey, stepResult]
 	// filesAwaited has the topics of the file waits that have just begun.
 	filesAwaited *worklist
+	kept         keptEvaluations
 	// suspects are the runs that probably have a stray. They are only looked at sooner: the reconciler gets round to all.
 	suspects *worklist
 	logs     logIntake
@@ -50,6 +52,7 @@ type Service struct {
 func New(config Config) *Service {
 	results := cache.New[resultKey, stepResult](resultsBytes)
 	s := &Service{Config: config, results: results, filesAwaited: newWorklist(), suspects: newWorklist(), logs: newLogIntake()}
+	s.kept.byKey = evaluations{}
 	s.Placer.OnStrays = s.suspects.add
 	return s
 }
@@ -61,10 +64,19 @@ type runTx struct {
 	run     model.Run
 	version *catalog.Version
 	spec    *dag.Spec
+
+	pass      *placement.Pass // Nil until an attempt is placed, and after a place is freed.
+	evaluated evaluations
+	waited    time.Duration // For those.
 }
 
-func (s *Service) open(tx *store.Tx, id string) (*runTx, error) {
-	run, err := tx.Run(id)
+func (s *Service) open(tx *store.Tx, id string) (*runTx, error) { return s.openBy(tx, tx.Reader, id) }
+
+// peek opens another run only to read what never changes of it, and so does not lock it.
+func (rt *runTx) peek(id string) (*runTx, error) { return rt.openBy(rt.tx, rt.tx.Unlocked(), id) }
+
+func (s *Service) openBy(tx *store.Tx, r *store.Reader, id string) (*runTx, error) {
+	run, err := r.Run(id)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +84,7 @@ func (s *Service) open(tx *store.Tx, id string) (*runTx, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &runTx{s, tx, run, version, version.DAG}, nil
+	return &runTx{Service: s, tx: tx, run: run, version: version, spec: version.DAG}, nil
 }
 
 // openLive returns nil if the generation has ended, or its run is gone.

@@ -58,7 +58,7 @@ func (s *Service) describeStart(r *store.Reader, run model.Run) (workflows.Start
 		details += "\n\nIt repairs " + s.workflowLink(model.RunRef{Run: run.ID, Generation: run.Repairs})
 	}
 	if run.Parent != "" {
-		parent, err := r.Run(run.Parent)
+		parent, err := r.Unlocked().Run(run.Parent)
 		if err == nil {
 			details += "\n\nIt comes from " + s.workflowLink(parent.Ref())
 		} else if !model.Refused(err) {

@@ -16,7 +16,10 @@ const maxPartsInBatch = 10_000
 
 // Place implements workflows.Store.
 func (s *Service) Place(ctx context.Context, batch workflows.Batch) (workflows.Placements, error) {
-	return store.Get(ctx, s.Store, func(tx *store.Tx) (placed workflows.Placements, err error) {
+	return store.Get(ctx, s.Store.OfRun(batch.Run), func(tx *store.Tx) (placed workflows.Placements, err error) {
+		if err := preload(tx, batch); err != nil {
+			return placed, err
+		}
 		rt, err := s.openLive(tx, batch.RunRef)
 		if rt == nil || err != nil {
 			return workflows.Placements{RunEnded: true}, err
@@ -34,6 +37,21 @@ func (s *Service) Place(ctx context.Context, batch workflows.Batch) (workflows.P
 		placed.Steps, err = rt.beginSteps(batch.Steps)
 		return placed, err
 	})
+}
+
+func preload(tx *store.Tx, batch workflows.Batch) error {
+	var steps []string
+	parts := map[string][]int{}
+	for _, request := range batch.Steps {
+		steps = append(steps, request.Step)
+	}
+	for _, end := range batch.Ends {
+		steps, parts[end.Step] = append(steps, end.Step), append(parts[end.Step], max(end.Part, 0))
+	}
+	for _, request := range batch.Attempts {
+		parts[request.Step] = append(parts[request.Step], max(request.Part, 0))
+	}
+	return tx.PreloadParts(batch.Run, steps, parts)
 }
 
 // beginSteps stops early once it has split many parts.
@@ -110,7 +128,7 @@ func (rt *runTx) prepareStep(step *dag.Step, upstream workflows.Upstream) (model
 	scope := &runScope{}
 	var err error
 	if step.If != "" || step.Fans() {
-		if scope, err = rt.scope(step.Reads(), nil); err != nil {
+		if scope, err = rt.scope("step "+step.Name, step.Reads(), nil); err != nil {
 			return model.Outcome{}, err
 		}
 	}

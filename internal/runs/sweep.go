@@ -23,6 +23,10 @@ func (s *Service) Sweep(ctx context.Context) {
 	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return s.Store.Update(ctx, s.suspectUnclaimed) })
 	run("end stray activities", reconcileEvery, s.suspects.added, s.checkSuspects)
 	run("free cached outputs", resultsIdle, nil, s.dropIdleResults)
+	run("drop old evaluations", reconcileEvery, nil, func(context.Context) error {
+		s.kept.dropExpired()
+		return nil
+	})
 	r := &reconciler{Service: s}
 	run("compare runs with Temporal", reconcileEvery, nil, r.pass)
 	loops.Wait()

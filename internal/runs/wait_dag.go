@@ -28,7 +28,7 @@ func (rt *runTx) runArrival(name string, a *model.Attempt) (_ model.Values, arri
 	case c.Run == "":
 		return nil, true, nil
 	}
-	run, err := rt.tx.Run(c.Run)
+	run, err := rt.tx.Unlocked().Run(c.Run)
 	if err != nil {
 		return nil, false, err
 	}
@@ -40,7 +40,7 @@ func (rt *runTx) runArrival(name string, a *model.Attempt) (_ model.Values, arri
 func (rt *runTx) period() (scheduler.Period, error) {
 	root := rt
 	for root.run.Parent != "" {
-		parent, err := rt.open(rt.tx, root.run.Parent)
+		parent, err := rt.peek(root.run.Parent)
 		if errors.Is(err, model.ErrNotFound) {
 			break
 		} else if err != nil {

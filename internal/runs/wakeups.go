@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -39,18 +38,14 @@ func (s *Service) deliverWakeups(ctx context.Context) error {
 	for to, wakeups := range signals {
 		sending.Go(func() error {
 			var parts []workflows.PartRef
+			var ids []int64
 			for _, wakeup := range wakeups {
-				parts = append(parts, workflows.PartRef{Step: wakeup.Step, Part: wakeup.Part})
+				parts, ids = append(parts, workflows.PartRef{Step: wakeup.Step, Part: wakeup.Part}), append(ids, wakeup.ID)
 			}
 			if err := s.Workflows.Signal(ctx, to.RunRef, to.kind, parts); err != nil {
 				return err
 			}
-			return s.Store.Update(ctx, func(tx *store.Tx) (err error) {
-				for _, wakeup := range wakeups {
-					err = errors.Join(err, tx.DeleteWakeup(wakeup.ID))
-				}
-				return err
-			})
+			return s.Store.Update(ctx, func(tx *store.Tx) error { return tx.DeleteWakeups(ids) })
 		})
 	}
 	if err = sending.Wait(); err == nil && len(wakeups) == wakeupsAtOnce {

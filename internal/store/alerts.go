@@ -13,13 +13,13 @@ func (tx *Tx) SaveAlert(alert model.Alert) error { return alerts.save(tx, alert)
 
 // PendingAlert reads an alert, unless it has been settled.
 func (r *Reader) PendingAlert(id int64) (model.Alert, bool, error) {
-	return first[model.Alert](r, `SELECT * FROM alerts WHERE id = ? AND delivery = 'pending'`, id)
+	return first[model.Alert](r, `SELECT * FROM alerts WHERE id = ? AND delivery = 'pending'`+r.forUpdate(), id)
 }
 
 // LastAlertLike finds the newest alert with the DAG, channel, event and topic of another.
 func (r *Reader) LastAlertLike(a model.Alert) (model.Alert, bool, error) {
-	return first[model.Alert](r, `SELECT * FROM alerts WHERE dag = ? AND channel = ? AND event = ? AND topic = ?
-		ORDER BY id DESC LIMIT 1`, a.DAG, a.Channel, a.Event, a.Topic)
+	return first[model.Alert](r.lockDAG(a.DAG), `SELECT * FROM alerts WHERE dag = ? AND channel = ? AND event = ? AND topic = ?
+		ORDER BY id DESC LIMIT 1`+r.forUpdate(), a.DAG, a.Channel, a.Event, a.Topic)
 }
 
 // ReleaseAlerts ends the hold on a DAG's alerts for a channel at t, if it would last longer.
@@ -43,12 +43,12 @@ func (r *Reader) DueAlerts(channel string, longestWait time.Duration, limit int)
 	return all[model.Alert](r, `SELECT *`+dueAlerts+` AND channel = ? AND NOT EXISTS (
 		SELECT 1 FROM alerts b WHERE b.delivery = 'pending' AND b.channel = a.channel AND b.dag = a.dag
 		AND 'recovery' IN (a.event, b.event) AND b.held_until <= ? AND (b.last_at, b.id) < (a.last_at, a.id)
-	) ORDER BY last_at, id LIMIT ?`, now, model.At(r.Now.Add(longestWait)), channel, now, limit)
+	) ORDER BY last_at, id LIMIT ?`+r.forUpdate(), now, model.At(r.Now.Add(longestWait)), channel, now, limit)
 }
 
 // ChannelFreeAt says when a channel may next be sent to.
 func (r *Reader) ChannelFreeAt(channel string) (model.Time, error) {
-	at, _, err := first[model.Time](r, `SELECT free_at FROM channel_turns WHERE channel = ?`, channel)
+	at, _, err := first[model.Time](r.lock(namedLock, "channel "+channel, exclusive), `SELECT free_at FROM channel_turns WHERE channel = ?`, channel)
 	return at, err
 }
 

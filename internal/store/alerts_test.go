@@ -30,7 +30,7 @@ func TestAlertsAndGaugesReadNoHistory(t *testing.T) {
 	} {
 		t.Run(index, func(t *testing.T) {
 			plan := &planner{DB: s.db, t: t}
-			query(&Tx{Reader: &Reader{ctx: t.Context(), statements: &statements{on: plan}}, store: s})
+			plan.explain(s, query)
 			require.Regexp(t, index, plan.steps[0])
 			for _, step := range plan.steps {
 				require.NotRegexp(t, `^SCAN \w+$`, step)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rota/rota/internal/model"
 )
@@ -14,20 +15,34 @@ var (
 // AddAttempt inserts an attempt and fills in its ID.
 func (tx *Tx) AddAttempt(attempt *model.Attempt) error {
 	attempt.ID = tx.NewID()
+	tx.noteLastAttempt(*attempt)
 	return attempts.add(tx, *attempt)
 }
 
-// SaveAttempt stores the changes to an attempt.
+func (tx *Tx) noteLastAttempt(a model.Attempt) {
+	tx.rowsOf(attempts.layout).derived[rowKey(a.RunID, a.Step, a.Part)] = a.ID
+}
+
+// SaveAttempt stores the changes to an attempt that was read under its run's lock.
 func (tx *Tx) SaveAttempt(attempt model.Attempt) error { return attempts.save(tx, attempt) }
 
-// Attempt reads an attempt.
+// Attempt reads an attempt, and locks its run.
 func (r *Reader) Attempt(id int64) (model.Attempt, error) {
-	return one[model.Attempt](r, fmt.Sprint("attempt ", id), `SELECT * FROM attempts WHERE id = ?`, id)
+	if _, _, known := attempts.known(r, id); !known && r.takesLocks() {
+		_ = r.tx.hold(runs.remembering(r, nil, `SELECT * FROM runs WHERE id = (SELECT run_id FROM attempts WHERE id = ?) FOR UPDATE`, id))
+	}
+	a, found, err := attempts.get(r, "", id)
+	return a, mustExist(fmt.Sprint("attempt ", id), found, err)
 }
 
 // LastAttempt finds a part's newest attempt, of any generation.
 func (r *Reader) LastAttempt(run, step string, part int) (model.Attempt, bool, error) {
-	return first[model.Attempt](r, `SELECT * FROM attempts WHERE run_id = ? AND step = ? AND part = ?
+	if r.tx != nil {
+		if id, known := r.tx.rowsOf(attempts.layout).derived[rowKey(run, step, part)]; known {
+			return attempts.get(r, "", id)
+		}
+	}
+	return attempts.first(r.lockRun(run), `SELECT * FROM attempts WHERE run_id = ? AND step = ? AND part = ?
 		ORDER BY generation DESC, try DESC LIMIT 1`, run, step, part)
 }
 
@@ -77,7 +92,7 @@ func (r *Reader) FirstWaiting(run string) (model.Attempt, bool, error) {
 
 // OpenAttempts lists a run's attempts that have not ended, oldest first.
 func (r *Reader) OpenAttempts(run string) ([]model.Attempt, error) {
-	return all[model.Attempt](r, `SELECT * FROM attempts WHERE phase <> 'over' AND run_id = ? ORDER BY id`, run)
+	return attempts.list(r.lockRun(run), `SELECT * FROM attempts WHERE phase <> 'over' AND run_id = ? ORDER BY id`, run)
 }
 
 // ReadyAttempts lists all attempts that wait for a worker or a pool, in no order.
@@ -87,9 +102,11 @@ func (r *Reader) ReadyAttempts() ([]model.Attempt, error) {
 
 const busy = ` FROM attempts WHERE phase IN ('placed', 'claimed')`
 
+const selectLoads = `SELECT worker AS name, COUNT(*) AS total` + busy + ` AND worker_group = ? GROUP BY worker`
+
 // Loads counts the attempts that each worker of a group holds.
 func (r *Reader) Loads(group string) (map[string]int, error) {
-	return tally[string](r, `SELECT worker AS name, COUNT(*) AS total`+busy+` AND worker_group = ? GROUP BY worker`, group)
+	return tally[string](r, selectLoads, group)
 }
 
 // LoadsOfStep is Loads for the attempts of one DAG's step.
@@ -124,23 +141,35 @@ func (r *Reader) ParkedTopics(prefix string) ([]string, error) {
 		prefix, prefix[:len(prefix)-1]+";")
 }
 
-// Parked lists the attempts that wait for a topic.
+const selectParked = `SELECT * FROM attempts WHERE phase = 'parked' AND topic`
+
+// Parked lists the attempts that wait for a topic, and locks their runs.
 func (r *Reader) Parked(topic string) ([]model.Attempt, error) {
-	return all[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'parked' AND topic = ?`, topic)
+	if !r.takesLocks() {
+		return all[model.Attempt](r, selectParked+` = ?`, topic)
+	}
+	var locked []string
+	var parked []model.Attempt
+	err := r.fetch(
+		into(&locked, `SELECT id FROM runs WHERE id IN (SELECT run_id FROM attempts WHERE phase = 'parked' AND topic = ?) ORDER BY id FOR UPDATE`, topic),
+		into(&parked, selectParked+` = ?`, topic))
+	for _, id := range locked {
+		r.tx.lockedRuns[id] = true
+	}
+	return slices.DeleteFunc(parked, func(a model.Attempt) bool { return !r.tx.lockedRuns[a.RunID] }), err // One that has just come.
 }
 
-// Announce wakes the attempts that wait for a topic.
-func (tx *Tx) Announce(topic string) error {
-	parked, err := tx.Parked(topic)
-	if err != nil {
-		return err
-	}
-	for _, attempt := range parked {
-		if err := tx.WakeAttempt(attempt); err != nil {
-			return err
+// Announce wakes the attempts that wait for a topic. The caller holds the lock under which those look for what they wait for.
+func (tx *Tx) Announce(topic string) error { return tx.wakeParked(` = ?`, topic) }
+
+func (tx *Tx) wakeParked(topics string, args ...any) error {
+	var parked []model.Attempt
+	return tx.later(into(&parked, selectParked+topics, args...), func() (err error) {
+		for i := 0; i < len(parked) && err == nil; i++ {
+			err = tx.WakeAttempt(parked[i])
 		}
-	}
-	return nil
+		return err
+	})
 }
 
 // WakeAttempt is Wake for the part that an attempt belongs to.
@@ -159,7 +188,12 @@ func (r *Reader) Wakeups(limit int) ([]model.Wakeup, error) {
 	return all[model.Wakeup](r, `SELECT * FROM wakeups ORDER BY id LIMIT ?`, limit)
 }
 
-// DeleteWakeup drops one that has been delivered.
-func (tx *Tx) DeleteWakeup(id int64) error {
-	return tx.exec(`DELETE FROM wakeups WHERE id = ?`, id)
+// DeleteWakeups drops those that have been delivered.
+func (tx *Tx) DeleteWakeups(ids []int64) (err error) {
+	for some := range slices.Chunk(ids, 256) {
+		where := conditions{query: `DELETE FROM wakeups WHERE TRUE`}
+		among(&where, "id", some)
+		err = tx.exec(where.query, where.args...)
+	}
+	return err
 }

@@ -22,7 +22,7 @@ func (r *Reader) Backfill(id string) (model.Backfill, error) {
 
 // BackfillsInLine lists a DAG's backfills that have runs waiting for admission, oldest first.
 func (r *Reader) BackfillsInLine(dag string) ([]model.Backfill, error) {
-	return all[model.Backfill](r, `SELECT * FROM backfills b WHERE dag = ? AND EXISTS
+	return all[model.Backfill](r.lockDAG(dag), `SELECT * FROM backfills b WHERE dag = ? AND EXISTS
 		(SELECT 1 FROM runs WHERE state = 'queued' AND NOT admitted AND dag = b.dag AND backfill = b.id) ORDER BY created_at, id`, dag)
 }
 

@@ -2,7 +2,6 @@ package store
 
 import (
 	"math/bits"
-	"strings"
 )
 
 // conditions is a query whose WHERE clause is being added to.
@@ -19,7 +18,9 @@ func (c *conditions) add(wanted bool, condition string, args ...any) {
 
 // among asks for a column to have one of some values, if there are any. The list is padded to a power
 // of two, because each distinct query stays prepared.
-func (c *conditions) among(column string, values []string) {
+func (c *conditions) among(column string, values []string) { among(c, column, values) }
+
+func among[T any](c *conditions, column string, values []T) {
 	if len(values) == 0 {
 		return
 	}
@@ -27,5 +28,5 @@ func (c *conditions) among(column string, values []string) {
 	for i := range args {
 		args[i] = values[min(i, len(values)-1)]
 	}
-	c.add(true, column+" IN (?"+strings.Repeat(", ?", len(args)-1)+")", args...)
+	c.add(true, column+in(args), args...)
 }

@@ -13,7 +13,7 @@ var (
 
 // Token finds a token by its name.
 func (r *Reader) Token(name string) (model.Token, bool, error) {
-	return first[model.Token](r, `SELECT * FROM tokens WHERE name = ?`, name)
+	return first[model.Token](r.lock(namedLock, "accounts", exclusive), `SELECT * FROM tokens WHERE name = ?`, name)
 }
 
 // TokenWithHash finds a token by its value.
@@ -23,7 +23,7 @@ func (r *Reader) TokenWithHash(hash string) (model.Token, bool, error) {
 
 // Tokens lists all tokens by name.
 func (r *Reader) Tokens() ([]model.Token, error) {
-	return all[model.Token](r, `SELECT * FROM tokens ORDER BY name`)
+	return all[model.Token](r.lock(namedLock, "accounts", exclusive), `SELECT * FROM tokens ORDER BY name`)
 }
 
 // SaveToken adds or replaces a token.
@@ -36,12 +36,12 @@ func (tx *Tx) DeleteToken(name string) (bool, error) {
 
 // User finds a user.
 func (r *Reader) User(name string) (model.User, bool, error) {
-	return first[model.User](r, `SELECT * FROM users WHERE name = ?`, name)
+	return first[model.User](r.lock(namedLock, "accounts", exclusive), `SELECT * FROM users WHERE name = ?`, name)
 }
 
 // Users lists all users by name.
 func (r *Reader) Users() ([]model.User, error) {
-	return all[model.User](r, `SELECT * FROM users ORDER BY name`)
+	return all[model.User](r.lock(namedLock, "accounts", exclusive), `SELECT * FROM users ORDER BY name`)
 }
 
 // SaveUser adds or replaces a user.

@@ -2,6 +2,8 @@ package store
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/rota/rota/internal/model"
@@ -15,16 +17,17 @@ var (
 
 // Definition finds a definition, deleted or not.
 func (r *Reader) Definition(kind, name string) (model.Definition, bool, error) {
-	return first[model.Definition](r, `SELECT * FROM definitions WHERE kind = ? AND name = ?`, kind, name)
+	return definitions.get(r.shareDefinitions(), "", kind, name)
 }
 
 // Definitions lists those that are not deleted.
 func (r *Reader) Definitions() ([]model.Definition, error) {
-	return all[model.Definition](r, `SELECT * FROM definitions WHERE NOT deleted ORDER BY kind, name`)
+	return all[model.Definition](r.shareDefinitions(), `SELECT * FROM definitions WHERE NOT deleted ORDER BY kind, name`)
 }
 
 // SaveDefinition adds or replaces a definition.
 func (tx *Tx) SaveDefinition(definition model.Definition) error {
+	tx.LockDefinitions()
 	return definitions.save(tx, definition)
 }
 
@@ -41,6 +44,7 @@ func (r *Reader) VersionAt(kind, name string, t model.Time) (int64, error) {
 
 // AddVersion stores the next version of a definition, and fills in its ID, number and time.
 func (tx *Tx) AddVersion(version *model.Version) error {
+	tx.LockDefinitions()
 	last, err := count(tx.Reader, `SELECT COALESCE(MAX(number), 0) FROM versions WHERE kind = ? AND name = ?`, version.Kind, version.Name)
 	if err != nil {
 		return err
@@ -51,12 +55,14 @@ func (tx *Tx) AddVersion(version *model.Version) error {
 
 // Cursors lists those of all triggers that a DAG has or has had.
 func (r *Reader) Cursors(dag string) ([]model.Cursor, error) {
-	return all[model.Cursor](r, `SELECT * FROM cursors WHERE dag = ?`, dag)
+	list, err := cursors.allOf(r.lockDAG(dag), `SELECT * FROM cursors WHERE dag = ?`, dag)
+	slices.SortFunc(list, func(a, b model.Cursor) int { return strings.Compare(a.TriggerKey, b.TriggerKey) })
+	return list, err
 }
 
 // Cursor finds the cursor of one trigger.
 func (r *Reader) Cursor(dag, triggerKey string) (model.Cursor, bool, error) {
-	return first[model.Cursor](r, `SELECT * FROM cursors WHERE dag = ? AND trigger_key = ?`, dag, triggerKey)
+	return cursors.get(r.lockDAG(dag), "", dag, triggerKey)
 }
 
 // CursorsDueBy lists the cursors whose next slot is at or before t.
@@ -72,6 +78,10 @@ func (r *Reader) CursorsBeyond(t time.Time) ([]model.Cursor, error) {
 // SwapCursor stores c if the stored cursor still has c's revision, which it then raises.
 // A new cursor has revision 0.
 func (tx *Tx) SwapCursor(c *model.Cursor) (bool, error) {
+	stored, _, err := tx.Cursor(c.DAG, c.TriggerKey)
+	if err != nil || stored.Revision != c.Revision {
+		return false, err
+	}
 	c.Revision++
-	return tx.changes(cursors.upsert+` WHERE cursors.revision = excluded.revision - 1`, cursors.values(*c)...)
+	return true, cursors.save(tx, *c)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/rota/rota/internal/model"
 )
@@ -13,14 +14,16 @@ var entries = newTable[model.Entry]("entries", "run_id", "seq")
 
 // AddEntry appends to a run's log.
 func (tx *Tx) AddEntry(entry model.Entry) error {
-	last, _, err := first[int64](tx.Reader, `SELECT seq FROM entries WHERE run_id = ? ORDER BY seq DESC LIMIT 1`, entry.RunID)
-	if err != nil {
-		return err
-	}
-	entry.Seq, entry.At = last+1, model.At(tx.Now)
+	entry.At = model.At(tx.Now)
+	tx.lockRun(entry.RunID)
 	tx.tellWatchers(entry.RunID, true)
-	return entries.add(tx, entry)
+	values := entries.values(entry)
+	values[1] = entry.RunID
+	return tx.exec(appendEntry, values...)
 }
+
+// appendEntry numbers the entry itself, in the second column, to save a round trip.
+var appendEntry = strings.Replace(entries.insert, "(?, ?", "(?, (SELECT COALESCE(MAX(seq), 0) + 1 FROM entries WHERE run_id = ?)", 1)
 
 // LogAttempt puts an attempt's state in its run's log.
 func (tx *Tx) LogAttempt(a model.Attempt) error {

@@ -11,6 +11,7 @@ var events = newTable[model.Event]("events", "id")
 // AddEvent inserts an event and fills in its ID. It reports false if the name and key are known.
 // An event with no key is given one of its own, so that it repeats no other.
 func (tx *Tx) AddEvent(event *model.Event) (bool, error) {
+	tx.lock(eventLock, event.Name, shared)
 	event.ID, event.ReceivedAt = tx.NewID(), model.At(tx.Now)
 	if event.Keyed = event.Key != ""; !event.Keyed {
 		event.Key = fmt.Sprint("event:", event.ID)
@@ -25,12 +26,12 @@ func (r *Reader) Event(id int64) (model.Event, error) {
 
 // EventWithKey finds an event by its name and key.
 func (r *Reader) EventWithKey(name, key string) (model.Event, bool, error) {
-	return first[model.Event](r, `SELECT * FROM events WHERE name = ? AND event_key = ?`, name, key)
+	return first[model.Event](r.lock(eventLock, name, exclusive), `SELECT * FROM events WHERE name = ? AND event_key = ?`, name, key)
 }
 
 // EventSince finds the first event of a name from t on, other than the one with ID except.
 func (r *Reader) EventSince(name string, t model.Time, except int64) (model.Event, bool, error) {
-	return first[model.Event](r, `SELECT * FROM events WHERE name = ? AND received_at >= ? AND id <> ?
+	return first[model.Event](r.lock(eventLock, name, exclusive), `SELECT * FROM events WHERE name = ? AND received_at >= ? AND id <> ?
 		ORDER BY received_at LIMIT 1`, name, t, except)
 }
 
@@ -41,7 +42,7 @@ func (r *Reader) RunsOfEvent(id int64) ([]model.Run, error) {
 
 // Subscribers lists the DAGs that an event starts.
 func (r *Reader) Subscribers(event string) ([]string, error) {
-	return all[string](r, `SELECT dag FROM subscriptions WHERE event = ? ORDER BY dag`, event)
+	return all[string](r.shareDefinitions(), `SELECT dag FROM subscriptions WHERE event = ? ORDER BY dag`, event)
 }
 
 // Subscribe replaces the list of events that start a DAG.

@@ -17,6 +17,7 @@ func (tx *Tx) RenewLease(server string, until model.Time) ([]string, error) {
 
 // ShareFolderView stores a digest of what a server's watched folder defines, and reports whether all others have the same.
 func (tx *Tx) ShareFolderView(server, digest string, until model.Time) (bool, error) {
+	tx.LockNamed("folder views")
 	if err := tx.exec(`DELETE FROM folder_views WHERE expires_at <= ? OR server = ?`, model.At(tx.Now), server); err != nil {
 		return false, err
 	}

@@ -28,6 +28,7 @@ func newMigrator(db *sqlx.DB, dialect goose.Dialect) (*goose.Provider, error) {
 		}
 		if dialect == goose.DialectPostgres { // Text must sort by its bytes, as in SQLite, whatever the database's locale.
 			text = bytes.ReplaceAll(text, []byte(" TEXT"), []byte(` TEXT COLLATE "C"`))
+			text = bytes.ReplaceAll(text, []byte("\n-- PostgreSQL: "), []byte("\n"))
 		}
 		files[entry.Name()] = &fstest.MapFile{Data: text}
 	}

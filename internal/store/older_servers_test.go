@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jmoiron/sqlx"
 	"github.com/pressly/goose/v3"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store/testdb"
 )
 
@@ -24,17 +24,16 @@ func olderServer(t *testing.T) (url string, migrator *goose.Provider, stop func(
 	require.NoError(t, err)
 	_, err = migrator.UpTo(t.Context(), 1)
 	require.NoError(t, err)
-	old := &Store{backend: backend, db: db, now: backend.now, reads: &statements{on: db}}
-	t.Cleanup(func() { require.NoError(t, old.Close()) })
-	return url, migrator, keepLease(t, old, "old")
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return url, migrator, keepLease(t, db, "old")
 }
 
-func keepLease(t *testing.T, s *Store, name string) (stop func()) {
+// keepLease writes as a server of the first release does.
+func keepLease(t *testing.T, db *sqlx.DB, name string) (stop func()) {
 	renew := func() error {
-		return s.Update(context.Background(), func(tx *Tx) error {
-			_, err := tx.RenewLease(name, model.At(tx.Now.Add(3*time.Second)))
-			return err
-		})
+		_, err := db.Exec(`SELECT pg_advisory_xact_lock(` + writerLock + `); DELETE FROM leases WHERE server = '` + name + `';
+			INSERT INTO leases VALUES ('` + name + `', ` + selectMicros + ` / 1000 + 3000)`)
+		return err
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	var renewing errgroup.Group
@@ -89,6 +88,6 @@ func TestServersThatUpgradeTogetherDoNotRefuseEachOther(t *testing.T) {
 		s := <-servers
 		require.NoError(t, s.err)
 		t.Cleanup(func() { require.NoError(t, s.Close()) })
-		keepLease(t, s.Store, name)
+		keepLease(t, s.db, name)
 	}
 }

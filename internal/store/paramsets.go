@@ -9,13 +9,13 @@ const withOutputs = `state = 'succeeded' AND outputs <> 'null'`
 
 // LastOfParamSet lists the successful runs with outputs in one set, or in none yet, from the newest slot up to t.
 func (r *Reader) LastOfParamSet(dag, set string, t model.Time, except string, limit int) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE `+withOutputs+` AND dag = ? AND param_set = ? AND scheduled_at <= ? AND id <> ?
+	return all[model.Run](r.lockDAG(dag), `SELECT * FROM runs WHERE `+withOutputs+` AND dag = ? AND param_set = ? AND scheduled_at <= ? AND id <> ?
 		ORDER BY scheduled_at DESC, seq DESC LIMIT ?`, dag, set, t, except, limit)
 }
 
 // AnyOfParamSets finds a successful run with outputs, and a slot up to t, in a set that has a prefix. Sets are in hex.
 func (r *Reader) AnyOfParamSets(dag, prefix string, t model.Time, except string) (model.Run, bool, error) {
-	return first[model.Run](r, `SELECT * FROM runs WHERE `+withOutputs+` AND dag = ? AND param_set >= ? AND param_set < ?
+	return first[model.Run](r.lockDAG(dag), `SELECT * FROM runs WHERE `+withOutputs+` AND dag = ? AND param_set >= ? AND param_set < ?
 		AND scheduled_at + 0 <= ? AND id <> ? ORDER BY param_set LIMIT 1`, dag, prefix, prefix+"g", t, except)
 }
 
@@ -26,7 +26,7 @@ func (tx *Tx) SetParamSet(run, set string) error {
 
 // ParamSetRules gives what a DAG's parameters said under `separates` when its runs were put in sets.
 func (r *Reader) ParamSetRules(dag string) (model.Params, error) {
-	rules, _, err := first[model.Params](r, `SELECT separates FROM param_set_rules WHERE dag = ?`, dag)
+	rules, _, err := first[model.Params](r.lockDAG(dag), `SELECT separates FROM param_set_rules WHERE dag = ?`, dag)
 	return rules, err
 }
 
@@ -42,7 +42,7 @@ var deletedOutputs = newTable[model.DeletedOutputs]("deleted_outputs", "dag", "p
 
 // DeletedOutputs reads what is left of the successes of a set that retention has deleted.
 func (r *Reader) DeletedOutputs(dag, set string) (model.DeletedOutputs, bool, error) {
-	return first[model.DeletedOutputs](r, `SELECT * FROM deleted_outputs WHERE dag = ? AND param_set = ?`, dag, set)
+	return first[model.DeletedOutputs](r.lockDAG(dag), `SELECT * FROM deleted_outputs WHERE dag = ? AND param_set = ?`, dag, set)
 }
 
 // SaveDeletedOutputs adds or replaces that.

@@ -2,16 +2,30 @@ package store
 
 import "github.com/rota/rota/internal/model"
 
-// FirstInLines finds the head of the first line, in order of name, from one name up to but not including another.
+// FirstInLines finds the head of the first line, in order of name, from one name up to but not including another. See firstReady.
 func (r *Reader) FirstInLines(from, before string) (model.Attempt, bool, error) {
-	return first[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'ready' AND line >= ? AND line < ?
-		ORDER BY line, priority DESC, turn, id LIMIT 1`, from, before)
+	return r.firstReady(`line >= ? AND line < ? ORDER BY line, attempts.priority DESC, turn, attempts.id`, from, before)
 }
 
 // FirstOfRunInLine finds the next to go of the attempts that share one turn with this one. Plain steps go before shards and items.
 func (r *Reader) FirstOfRunInLine(a model.Attempt) (model.Attempt, bool, error) {
-	return first[model.Attempt](r, `SELECT * FROM attempts WHERE phase = 'ready' AND turn_of = ? AND line = ? AND priority = ?
-		ORDER BY turn, fanned, id LIMIT 1`, a.TurnOf, a.Line, a.Priority)
+	return r.firstReady(`turn_of = ? AND line = ? AND attempts.priority = ? ORDER BY turn, fanned, attempts.id`, a.TurnOf, a.Line, a.Priority)
+}
+
+// firstReady locks the attempt's run. It passes over the runs that other transactions have, since those
+// are most likely giving the same attempts other places, and since to wait for one run while holding another would deadlock.
+func (r *Reader) firstReady(conditionAndOrder string, args ...any) (model.Attempt, bool, error) {
+	conditionAndOrder = ` WHERE phase = 'ready' AND ` + conditionAndOrder + ` LIMIT 1`
+	a, found, err := first[model.Attempt](r, `SELECT * FROM attempts`+conditionAndOrder, args...)
+	if found && r.takesLocks() && !r.tx.holdsRun(a.RunID) {
+		a, found, err = first[model.Attempt](r, `SELECT attempts.* FROM runs JOIN attempts ON run_id = runs.id`+conditionAndOrder+
+			` FOR UPDATE OF runs, attempts SKIP LOCKED`, args...)
+		r.tx.lockedRuns[a.RunID] = found
+	}
+	if found {
+		attempts.remember(r, a)
+	}
+	return a, found, err
 }
 
 // lastBegun picks the attempt that began last of each part that a run still has. A retry forgets the parts that it runs afresh.

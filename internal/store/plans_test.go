@@ -33,6 +33,12 @@ func (p *planner) PrepareContext(ctx context.Context, query string) (*sql.Stmt, 
 	return nil, errRefused
 }
 
+func (p *planner) explain(s *Store, query func(*Tx)) {
+	tx := s.newTx(&sqliteWriter{statements: &statements{on: p}})
+	query(tx)
+	require.ErrorIs(p.t, tx.send(), errRefused)
+}
+
 func drop[T any](T, error)        {}
 func drop2[T any](T, bool, error) {}
 
@@ -102,7 +108,7 @@ func TestHotQueriesReadOnlyWhatTheyNeed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			plan := &planner{DB: s.db, t: t}
-			query.run(&Tx{Reader: &Reader{ctx: t.Context(), statements: &statements{on: plan}}, store: s})
+			plan.explain(s, query.run)
 			reads := slices.DeleteFunc(plan.steps, func(step string) bool {
 				return step == "SCAN CONSTANT ROW" || !strings.HasPrefix(step, "SCAN") && !strings.HasPrefix(step, "SEARCH")
 			})

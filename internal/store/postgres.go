@@ -9,14 +9,8 @@ import (
 
 	"github.com/jmoiron/sqlx"
 	_ "github.com/lib/pq" // The database/sql driver.
+	"golang.org/x/sync/semaphore"
 )
-
-// writerLock is the advisory lock that makes writes serial. Its key spells "rota".
-const writerLock = "1919906913"
-
-// beginPostgres has the database end the transaction of a server that has frozen, so that the others can go on.
-const beginPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s';
-	SELECT pg_advisory_xact_lock(` + writerLock + `)`
 
 type postgres struct {
 	url *url.URL
@@ -40,18 +34,43 @@ func (p *postgres) String() string { return "postgres://" + p.url.Host + p.url.P
 
 func (p *postgres) open() (*sqlx.DB, error) { return sqlx.Open("postgres", p.url.String()) }
 
-func (*postgres) setUpWriter(*statements) error { return nil }
-
-func (p *postgres) begin(conn *statements) error {
-	ctx := context.Background()
-	if _, err := conn.on.ExecContext(ctx, beginPostgres); err != nil {
+func (p *postgres) start(ctx context.Context, s *Store) error {
+	s.db.SetMaxOpenConns(writers + urgentWriters + readers)
+	s.db.SetMaxIdleConns(writers + urgentWriters + readers)
+	s.reads = limitedRunner{messages{s.db}, semaphore.NewWeighted(readers)}
+	var micros, lastID []int64
+	if err := s.reads.run(ctx, into(&lastID, selectLastID), into(&micros, `SELECT `+selectMicros)); err != nil {
 		return err
 	}
-	micros, _, err := first[int64](&Reader{ctx: ctx, statements: conn}, `SELECT (EXTRACT(EPOCH FROM clock_timestamp()) * 1000000)::BIGINT`)
-	if err == nil {
-		p.reading.Store(&[2]time.Time{time.UnixMicro(micros), time.Now()})
+	p.noteReading(micros[0])
+	s.writer = &postgresWriter{
+		store: s, clock: p, waiting: map[string][]*call{},
+		ordinary: semaphore.NewWeighted(writers), urgent: semaphore.NewWeighted(urgentWriters),
 	}
-	return err
+	return s.Update(ctx, func(tx *Tx) error {
+		tx.raiseIDs(lastID[0]+1, idsInBlock) // It is behind only if the rows have come from elsewhere.
+		return nil
+	})
+}
+
+// A limitedRunner leaves the other connections to the writers.
+type limitedRunner struct {
+	runner
+	connections *semaphore.Weighted
+}
+
+func (l limitedRunner) run(ctx context.Context, statements ...statement) error {
+	if err := l.connections.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer l.connections.Release(1)
+	return l.runner.run(ctx, statements...)
+}
+
+const selectMicros = `(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000)::BIGINT`
+
+func (p *postgres) noteReading(micros int64) {
+	p.reading.Store(&[2]time.Time{time.UnixMicro(micros), time.Now()})
 }
 
 // now is never ahead of the database's clock, so no server stores a time or an ID that the next would find in the future.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"strconv"
@@ -46,7 +47,7 @@ func filled(t reflect.Type) reflect.Value {
 // callAll calls each method of a transaction whose name is wanted, and undoes or keeps what it did.
 func callAll(t *testing.T, s *Store, keep bool, wanted func(name string) bool) {
 	for method := range reflect.TypeFor[*Tx]().Methods() {
-		if method.Name == "AfterCommit" || !wanted(method.Name) {
+		if method.Name == "AfterCommit" || method.Type.NumOut() == 0 || !wanted(method.Name) {
 			continue
 		}
 		err := s.Update(t.Context(), func(tx *Tx) error {
@@ -58,7 +59,7 @@ func callAll(t *testing.T, s *Store, keep bool, wanted func(name string) bool) {
 			if err, failed := results[len(results)-1].Interface().(error); failed || keep {
 				return err
 			}
-			return errRefused
+			return cmp.Or(tx.settle(), tx.send(), errRefused)
 		})
 		if err != nil && !errors.Is(err, errRefused) && !model.Refused(err) {
 			require.Regexp(t, "(?i)unique constraint", err.Error(), method.Name) // The same values come up again and again.

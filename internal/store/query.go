@@ -3,104 +3,148 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"fmt"
+	"database/sql/driver"
 	"reflect"
-	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/jmoiron/sqlx"
+	"github.com/jmoiron/sqlx/reflectx"
 
 	"github.com/rota/rota/internal/model"
 )
 
-// statements prepares each query once.
-type statements struct {
-	on interface {
-		sqlx.PreparerContext
-		sqlx.ExecerContext
-		Rebind(query string) string
-	}
-	prepared sync.Map
+// A runner runs statements in order, until one fails.
+type runner interface {
+	run(ctx context.Context, statements ...statement) error
 }
 
-func (s *statements) prepare(ctx context.Context, query string) (*sqlx.Stmt, error) {
-	if known, ok := s.prepared.Load(query); ok {
-		return known.(*sqlx.Stmt), nil
-	}
-	// SQLite plans for the value of a bare limit, and so would compile the query again at every use.
-	statement, err := sqlx.PreparexContext(ctx, s.on, s.on.Rebind(strings.ReplaceAll(query, "LIMIT ?", "LIMIT CAST(? AS BIGINT)")))
-	if err != nil {
-		return nil, err
-	}
-	if known, raced := s.prepared.LoadOrStore(query, statement); raced {
-		return known.(*sqlx.Stmt), statement.Close()
-	}
-	return statement, nil
+// A statement is a query with a ? for each of its arguments.
+type statement struct {
+	query string
+	args  []any
+	// scan is set if, and only if, it returns rows. It is given each until it wants no more.
+	scan func(*sqlx.Rows) (more bool, err error)
+	// set stands in place of the rest, for rows that are still being gathered.
+	set *rowSet
 }
 
-// exec returns the number of rows changed.
-func (s *statements) exec(ctx context.Context, query string, args ...any) (int64, error) {
-	statement, err := s.prepare(ctx, query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := statement.ExecContext(ctx, storable(args)...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
+var columnNames = reflectx.NewMapperFunc("db", strings.ToLower)
 
-// storable replaces what PostgreSQL refuses in text, which would fail a transaction on every try.
-// Users' values are not affected: they are stored as bytes or as JSON.
-func storable(args []any) []any {
-	for i, arg := range args {
-		if text, ok := arg.(string); ok && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
-			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+// scanRows reads a result up to its end, or as far as the statement wants. It reports whether rows may be left.
+func (s statement) scanRows(rows *sql.Rows) (left bool, err error) {
+	for named := (&sqlx.Rows{Rows: rows, Mapper: columnNames}); rows.Next(); {
+		if more, err := s.scan(named); !more || err != nil {
+			return true, err
 		}
 	}
-	return args
+	return false, rows.Err()
 }
 
-func (s *statements) close() {
-	for _, statement := range s.prepared.Range {
-		_ = statement.(*sqlx.Stmt).Close()
+// encodeArgs takes the arguments' values as they are now.
+func (s *statement) encodeArgs() (err error) {
+	encoded := make([]any, len(s.args))
+	for i := 0; i < len(s.args) && err == nil; i++ {
+		encoded[i], err = encode(s.args[i])
 	}
+	s.args = encoded
+	return err
+}
+
+// encode replaces what PostgreSQL refuses in text, which would fail a transaction on every try.
+// Users' values are not affected: they are stored as bytes or as JSON.
+func encode(arg any) (any, error) {
+	value, err := driver.DefaultParameterConverter.ConvertValue(arg)
+	if text, ok := value.(string); ok && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
+		return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd"), nil
+	}
+	return value, err
+}
+
+func sizeOf(values []any) (size int) {
+	for _, value := range values {
+		switch size += 8; value := value.(type) {
+		case string:
+			size += len(value)
+		case []byte:
+			size += len(value)
+		}
+	}
+	return size
+}
+
+// fetch runs statements in one round trip.
+func (r *Reader) fetch(statements ...statement) error {
+	for i := range statements {
+		if err := statements[i].encodeArgs(); err != nil {
+			return err
+		}
+	}
+	if r.tx == nil {
+		return r.runner.run(r.ctx, statements...)
+	}
+	for _, s := range statements {
+		if !strings.HasPrefix(s.query, "SELECT") {
+			r.tx.noteStatement(s.query)
+		}
+	}
+	return r.tx.send(statements...)
+}
+
+// visiting is a query that gives each of its rows to visit, until that returns false.
+func visiting[T any](visit func(T) bool, query string, args ...any) statement {
+	_, isColumn := any(new(T)).(sql.Scanner)
+	isColumn = isColumn || reflect.TypeFor[T]().Kind() != reflect.Struct
+	return statement{query: query, args: args, scan: func(rows *sqlx.Rows) (_ bool, err error) {
+		var row T
+		if isColumn {
+			err = rows.Scan(&row)
+		} else {
+			err = rows.StructScan(&row)
+		}
+		return err == nil && visit(row), err
+	}}
+}
+
+// into is a query that appends its rows to a list.
+func into[T any](list *[]T, query string, args ...any) statement {
+	return visiting(func(row T) bool {
+		*list = append(*list, row)
+		return true
+	}, query, args...)
+}
+
+// ignoring is a query that is run for what it does.
+func ignoring(query string, args ...any) statement {
+	return statement{query: query, args: args, scan: func(*sqlx.Rows) (bool, error) { return false, nil }}
 }
 
 func all[T any](r *Reader, query string, args ...any) ([]T, error) {
-	statement, err := r.statements.prepare(r.ctx, query)
-	if err != nil {
-		return nil, err
-	}
 	rows := []T{}
-	err = statement.SelectContext(r.ctx, &rows, storable(args)...)
+	err := r.fetch(into(&rows, query, args...))
 	return rows, err
 }
 
 // first returns the first row, and whether there is one.
 func first[T any](r *Reader, query string, args ...any) (row T, found bool, err error) {
-	statement, err := r.statements.prepare(r.ctx, query)
-	if err != nil {
-		return row, false, err
-	}
-	err = statement.GetContext(r.ctx, &row, storable(args)...)
-	if errors.Is(err, sql.ErrNoRows) {
-		return row, false, nil
-	}
-	return row, err == nil, err
+	err = r.fetch(visiting(func(read T) bool {
+		row, found = read, true
+		return false
+	}, query, args...))
+	return row, found && err == nil, err
 }
 
 // one returns the first row, or a refusal that says that there is no such thing.
 func one[T any](r *Reader, thing, query string, args ...any) (T, error) {
 	row, found, err := first[T](r, query, args...)
+	return row, mustExist(thing, found, err)
+}
+
+func mustExist(thing string, found bool, err error) error {
 	if err == nil && !found {
-		err = model.Refuse(model.ErrNotFound, "there is no %s", thing)
+		return model.Refuse(model.ErrNotFound, "there is no %s", thing)
 	}
-	return row, err
+	return err
 }
 
 func count(r *Reader, query string, args ...any) (int, error) {
@@ -108,58 +152,31 @@ func count(r *Reader, query string, args ...any) (int, error) {
 	return n, err
 }
 
-func (tx *Tx) exec(query string, args ...any) error {
-	_, err := tx.statements.exec(tx.ctx, query, args...)
-	return err
+// affected runs a write at once, and returns the number of rows that it changed.
+func (tx *Tx) affected(query string, args ...any) (int, error) {
+	rows, err := all[int](tx.Reader, query+` RETURNING 1`, args...)
+	return len(rows), err
 }
 
-// changes is exec for a statement whose caller needs to know if it found a row.
+// changes is affected for a caller that only needs to know if it found a row.
 func (tx *Tx) changes(query string, args ...any) (bool, error) {
-	rows, err := tx.statements.exec(tx.ctx, query, args...)
+	rows, err := tx.affected(query, args...)
 	return rows > 0, err
 }
 
-// A table writes whole rows of type T, whose fields all have db tags.
-type table[T any] struct {
-	insert, upsert string
-}
-
-func newTable[T any](name string, key ...string) table[T] {
-	var columns, updates []string
-	for field := range reflect.TypeFor[T]().Fields() {
-		column := field.Tag.Get("db")
-		columns = append(columns, column)
-		if !slices.Contains(key, column) {
-			updates = append(updates, column+" = excluded."+column)
-		}
-	}
-	insert := fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)", name, strings.Join(columns, ", "), strings.Repeat(", ?", len(columns)-1))
-	upsert := fmt.Sprintf("%s ON CONFLICT (%s) DO UPDATE SET %s", insert, strings.Join(key, ", "), strings.Join(updates, ", "))
-	return table[T]{insert, upsert}
-}
-
-func (t table[T]) values(row T) []any {
-	fields := reflect.ValueOf(row)
-	values := make([]any, fields.NumField())
-	for i := range values {
-		values[i] = fields.Field(i).Interface()
-	}
-	return values
-}
-
-func (t table[T]) add(tx *Tx, row T) error  { return tx.exec(t.insert, t.values(row)...) }
-func (t table[T]) save(tx *Tx, row T) error { return tx.exec(t.upsert, t.values(row)...) }
-
-// tally reads the columns name and total into a map.
-func tally[K comparable](r *Reader, query string, args ...any) (map[K]int, error) {
+// tallying is a query whose columns name and total go into a map.
+func tallying[K comparable](totals map[K]int, query string, args ...any) statement {
 	type row struct {
 		Name  K   `db:"name"`
 		Total int `db:"total"`
 	}
-	rows, err := all[row](r, query, args...)
-	totals := make(map[K]int, len(rows))
-	for _, row := range rows {
+	return visiting(func(row row) bool {
 		totals[row.Name] = row.Total
-	}
-	return totals, err
+		return true
+	}, query, args...)
+}
+
+func tally[K comparable](r *Reader, query string, args ...any) (map[K]int, error) {
+	totals := map[K]int{}
+	return totals, r.fetch(tallying(totals, query, args...))
 }

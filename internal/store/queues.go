@@ -5,11 +5,12 @@ import "github.com/rota/rota/internal/model"
 // QueueBound gives, by cause, no fewer than the runs of a DAG that wait for admission outside backfills.
 // Unlike CountQueue, it costs the same however many they are.
 func (r *Reader) QueueBound(dag string) (map[model.Cause]int, error) {
-	return tally[model.Cause](r, `SELECT cause AS name, runs AS total FROM queue_bounds WHERE dag = ?`, dag)
+	return tally[model.Cause](r.lockDAG(dag), `SELECT cause AS name, runs AS total FROM queue_bounds WHERE dag = ?`, dag)
 }
 
 // RaiseQueueBound allows for a run that has begun to wait.
 func (tx *Tx) RaiseQueueBound(run model.Run) error {
+	tx.lockDAG(run.DAG)
 	return tx.exec(`INSERT INTO queue_bounds (dag, cause, runs) VALUES (?, ?, 1)
 		ON CONFLICT (dag, cause) DO UPDATE SET runs = queue_bounds.runs + 1`, run.DAG, run.Cause)
 }

@@ -12,20 +12,19 @@ func (r *Reader) Retentions() (map[string]int, error) {
 // ExpiredRuns lists a DAG's oldest runs that are wholly before t. It spares the last success of each parameter set,
 // and a run that its parent may yet look at: until it ends or, since a retry repairs what it called, succeeds.
 func (r *Reader) ExpiredRuns(dag string, t model.Time, except string, limit int) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs expired WHERE dag = ? AND seq < ? AND ended_at < ? AND scheduled_at < ? AND id <> ?
+	return runs.list(r.lockDAG(dag), `SELECT * FROM runs expired WHERE dag = ? AND seq < ? AND ended_at < ? AND scheduled_at < ? AND id <> ?
 		AND NOT EXISTS (SELECT 1 FROM runs caller WHERE caller.id = expired.parent
 			AND (caller.ended_at IS NULL OR expired.cause = 'call' AND caller.state <> 'succeeded'))
 		AND NOT EXISTS (SELECT 1 FROM deadlines WHERE run_id = expired.id)
 		AND (param_set = '' OR id <> (SELECT id FROM runs WHERE `+withOutputs+` AND dag = expired.dag AND param_set = expired.param_set
 			AND scheduled_at <= ? ORDER BY scheduled_at DESC, seq DESC LIMIT 1))
-		ORDER BY seq LIMIT ?`, dag, t.UnixMicro(), t, t, except, model.At(r.Now), limit)
+		ORDER BY seq LIMIT ?`+r.forUpdate(), dag, t.UnixMicro(), t, t, except, model.At(r.Now), limit)
 }
 
 // DeleteEntries deletes the start of a run's log, and returns how many entries that was.
 func (tx *Tx) DeleteEntries(run string, most int) (int, error) {
-	n, err := tx.statements.exec(tx.ctx, `DELETE FROM entries WHERE run_id = ? AND seq IN
+	return tx.affected(`DELETE FROM entries WHERE run_id = ? AND seq IN
 		(SELECT seq FROM entries WHERE run_id = ? ORDER BY seq LIMIT ?)`, run, run, most)
-	return int(n), err
 }
 
 // DeleteRun deletes a run whose log is gone.

@@ -13,12 +13,17 @@ var runs = newTable[model.Run]("runs", "id")
 func (tx *Tx) AddRun(run *model.Run) (bool, error) {
 	run.Seq, run.Generation, run.CreatedAt = tx.NewID(), 1, model.At(tx.Now)
 	run.ID = run.DAG + "-" + strconv.FormatInt(run.Seq, 36)
+	delete(tx.rowsOf(runs.layout).derived, run.DAG)
+	if run.TriggerKey == "" || tx.mayAssume {
+		return true, runs.add(tx, *run)
+	}
 	return tx.changes(runs.insert+` ON CONFLICT (dag, trigger_key, scheduled_at) WHERE trigger_key <> '' DO NOTHING`, runs.values(*run)...)
 }
 
-// SaveRun stores the changes to a run that was read in this transaction.
+// SaveRun stores the changes to a run that was read, and locked, in this transaction.
 func (tx *Tx) SaveRun(run model.Run) error {
 	tx.tellWatchers(run.ID, false)
+	delete(tx.rowsOf(runs.layout).derived, run.DAG)
 	return runs.save(tx, run)
 }
 
@@ -32,14 +37,20 @@ func (tx *Tx) MarkCancelSent(ref model.RunRef) error {
 	return tx.exec(`UPDATE runs SET cancel_sent = TRUE WHERE id = ? AND generation = ?`, ref.Run, ref.Generation)
 }
 
-// Run reads one run.
+// Run reads one run, and locks it.
 func (r *Reader) Run(id string) (model.Run, error) {
-	return one[model.Run](r, "run "+strconv.Quote(id), `SELECT * FROM runs WHERE id = ?`, id)
+	run, found, err := runs.get(r, r.forUpdate(), id)
+	return run, mustExist("run "+strconv.Quote(id), found, err)
 }
 
-// AdmittedRuns lists the runs of a DAG that have been let through and have not ended, oldest first.
+// AdmittedRuns lists the runs of a DAG that have been let through and have not ended, oldest first. It does not lock them.
 func (r *Reader) AdmittedRuns(dag string) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE admitted AND dag = ? ORDER BY seq`, dag)
+	if r.tx != nil {
+		if admitted, known := r.tx.rowsOf(runs.layout).derived[dag].([]model.Run); known {
+			return admitted, nil
+		}
+	}
+	return all[model.Run](r.lockDAG(dag), `SELECT * FROM runs WHERE admitted AND dag = ? ORDER BY seq`, dag)
 }
 
 // AllAdmittedRuns lists every run that has, or is about to have, a workflow.
@@ -60,21 +71,27 @@ func (r *Reader) RunsToCancel() ([]model.Run, error) {
 
 const inLine = ` FROM runs WHERE state = 'queued' AND NOT admitted AND dag = ? AND backfill = ?`
 
-// RunsInLine lists the oldest runs that wait for admission: those of one backfill, or those of none.
+// RunsInLine lists the oldest runs that wait for admission: those of one backfill, or those of none. It locks them.
 func (r *Reader) RunsInLine(dag, backfill string, limit int) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT *`+inLine+` ORDER BY seq LIMIT ?`, dag, backfill, limit)
+	return runs.list(r.lockDAG(dag), `SELECT *`+inLine+` ORDER BY seq LIMIT ?`+r.forUpdate(), dag, backfill, limit)
+}
+
+// AnyRunInLine reports whether a run of a DAG waits for admission, in a backfill or not.
+func (r *Reader) AnyRunInLine(dag string) (bool, error) {
+	_, found, err := first[int](r.lockDAG(dag), `SELECT 1 FROM runs`+inAnyLine+` LIMIT 1`, dag)
+	return found, err
 }
 
 // TriggerHasOpenRun reports whether a run of the trigger is queued or running.
 func (r *Reader) TriggerHasOpenRun(dag, triggerKey string) (bool, error) {
-	n, err := count(r, `SELECT (SELECT COUNT(*) FROM runs WHERE admitted AND dag = ? AND trigger_key = ?) +
+	n, err := count(r.lockDAG(dag), `SELECT (SELECT COUNT(*) FROM runs WHERE admitted AND dag = ? AND trigger_key = ?) +
 		(SELECT COUNT(*)`+inLine+` AND trigger_key = ?)`, dag, triggerKey, dag, "", triggerKey)
 	return n > 0, err
 }
 
 // RunsOfDates lists a DAG's runs from one date to another, both included, oldest first.
 func (r *Reader) RunsOfDates(dag, from, to string) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE dag = ? AND date >= ? AND date <= ? ORDER BY date, seq`, dag, from, to)
+	return all[model.Run](r.lockDAG(dag), `SELECT * FROM runs WHERE dag = ? AND date >= ? AND date <= ? ORDER BY date, seq`, dag, from, to)
 }
 
 // LastSuccess finds the successful run of a DAG with the newest slot up to t.
@@ -85,8 +102,8 @@ func (r *Reader) LastSuccess(dag string, t model.Time) (model.Run, bool, error) 
 
 // MissedSince lists a trigger's records of missed slots that reach t or later, oldest first.
 func (r *Reader) MissedSince(dag, triggerKey string, t time.Time) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE state = 'missed' AND dag = ? AND trigger_key = ? AND last_slot >= ?
-		ORDER BY scheduled_at`, dag, triggerKey, model.At(t))
+	return runs.list(r.lockDAG(dag), `SELECT * FROM runs WHERE state = 'missed' AND dag = ? AND trigger_key = ? AND last_slot >= ?
+		ORDER BY scheduled_at`+r.forUpdate(), dag, triggerKey, model.At(t))
 }
 
 // SlotsTaken lists the slots of a trigger, from one time to another, that have a row, oldest first.
@@ -95,7 +112,7 @@ func (r *Reader) SlotsTaken(dag, triggerKey string, from, to time.Time) ([]model
 		AND scheduled_at >= ? AND scheduled_at <= ? ORDER BY scheduled_at`, dag, triggerKey, model.At(from), model.At(to))
 }
 
-// Offspring lists the runs that a run called or had as children, oldest first.
+// Offspring lists the runs that a run called or had as children, oldest first. It does not lock them.
 func (r *Reader) Offspring(id string) ([]model.Run, error) {
 	return all[model.Run](r, `SELECT * FROM runs WHERE parent <> '' AND parent = ? ORDER BY seq`, id)
 }

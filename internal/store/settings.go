@@ -7,7 +7,7 @@ import (
 
 // Setting reads a fact about the installation, or "".
 func (r *Reader) Setting(name string) (string, error) {
-	value, _, err := first[string](r, `SELECT value FROM settings WHERE name = ?`, name)
+	value, _, err := first[string](r.lock(namedLock, "setting "+name, exclusive), `SELECT value FROM settings WHERE name = ?`, name)
 	return value, err
 }
 

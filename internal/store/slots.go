@@ -6,7 +6,7 @@ import (
 
 // RunsOfSlots lists a DAG's runs whose slots are from one time until before another.
 func (r *Reader) RunsOfSlots(dag string, from, until model.Time) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE generation > 0 AND dag = ? AND scheduled_at >= ? AND scheduled_at < ?`, dag, from, until)
+	return all[model.Run](r.lockDAG(dag), `SELECT * FROM runs WHERE generation > 0 AND dag = ? AND scheduled_at >= ? AND scheduled_at < ?`, dag, from, until)
 }
 
 // LastOfTrigger finds the row of a trigger's newest slot.
@@ -16,13 +16,13 @@ func (r *Reader) LastOfTrigger(dag, triggerKey string) (model.Run, bool, error) 
 
 // NewestRunsOfDate lists a DAG's runs of a date: those that have been retried, and then the newest.
 func (r *Reader) NewestRunsOfDate(dag, date string, limit int) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE dag = ? AND date = ? ORDER BY generation DESC, seq DESC LIMIT ?`, dag, date, limit)
+	return all[model.Run](r.lockDAG(dag), `SELECT * FROM runs WHERE dag = ? AND date = ? ORDER BY generation DESC, seq DESC LIMIT ?`, dag, date, limit)
 }
 
 // SuccessesAcross lists the successful runs whose intervals begin before t and end after it.
 // A catch-up follows its gap at once, so it looks only at the first successes after t.
 func (r *Reader) SuccessesAcross(dag string, t model.Time) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM (SELECT * FROM runs WHERE state = 'succeeded' AND dag = ? AND scheduled_at > ?
+	return all[model.Run](r.lockDAG(dag), `SELECT * FROM (SELECT * FROM runs WHERE state = 'succeeded' AND dag = ? AND scheduled_at > ?
 		ORDER BY scheduled_at, seq LIMIT 200) AS following WHERE interval_start < ?`, dag, t, t)
 }
 
@@ -30,12 +30,12 @@ var tombstones = newTable[model.RunSummary]("tombstones", "dag", "date", "tombst
 
 // Tombstones lists those of a DAG from one date to another, and the later ones whose intervals begin before t.
 func (r *Reader) Tombstones(dag, from, to string, t model.Time) ([]model.RunSummary, error) {
-	return all[model.RunSummary](r, `SELECT * FROM tombstones WHERE dag = ? AND date >= ? AND (date <= ? OR interval_start < ?)`, dag, from, to, t)
+	return all[model.RunSummary](r.lockDAG(dag), `SELECT * FROM tombstones WHERE dag = ? AND date >= ? AND (date <= ? OR interval_start < ?)`, dag, from, to, t)
 }
 
 // Tombstone finds one.
 func (r *Reader) Tombstone(dag, date, key string) (model.RunSummary, bool, error) {
-	return first[model.RunSummary](r, `SELECT * FROM tombstones WHERE dag = ? AND date = ? AND tombstone_key = ?`, dag, date, key)
+	return first[model.RunSummary](r.lockDAG(dag), `SELECT * FROM tombstones WHERE dag = ? AND date = ? AND tombstone_key = ?`, dag, date, key)
 }
 
 // SaveTombstone adds one, or replaces an older one with its key.
@@ -55,10 +55,6 @@ func (r *Reader) Forgotten(dag, from, to string) ([]string, error) {
 
 // AnnounceDates wakes the attempts that wait for a slot of a DAG from one date to another, both included.
 func (tx *Tx) AnnounceDates(dag, from, to string) error {
-	parked, err := all[model.Attempt](tx.Reader, `SELECT * FROM attempts WHERE phase = 'parked' AND topic >= ? AND topic < ?`,
-		model.DateTopic(dag, from), model.DateTopic(dag, to)+";")
-	for i := 0; i < len(parked) && err == nil; i++ {
-		err = tx.WakeAttempt(parked[i])
-	}
-	return err
+	tx.lockDAG(dag)
+	return tx.wakeParked(` >= ? AND topic < ?`, model.DateTopic(dag, from), model.DateTopic(dag, to)+";")
 }

@@ -50,13 +50,12 @@ func (sqlite) migrate(ctx context.Context, db *sqlx.DB) error {
 	return migrate(ctx, db, goose.DialectSQLite3)
 }
 
-// setUpWriter keeps the journal of each savepoint in small pieces of memory. Readers and migrations may sort much, and keep their files.
-func (sqlite) setUpWriter(conn *statements) error {
-	_, err := conn.exec(context.Background(), "PRAGMA temp_store=MEMORY")
-	return err
-}
-
-func (sqlite) begin(conn *statements) error {
-	_, err := conn.exec(context.Background(), "BEGIN IMMEDIATE")
+func (sqlite) start(ctx context.Context, s *Store) (err error) {
+	const connections = 9 // One writes.
+	s.db.SetMaxOpenConns(connections)
+	s.db.SetMaxIdleConns(connections)
+	writer := &sqliteWriter{store: s}
+	s.reads, s.writer = &statements{on: s.db}, writer
+	writer.lastID, _, err = first[int64](s.Read(ctx), selectLastID)
 	return err
 }

@@ -13,12 +13,14 @@ var (
 
 // Step finds a step, if the run has reached it.
 func (r *Reader) Step(run, name string) (model.Step, bool, error) {
-	return first[model.Step](r, `SELECT * FROM steps WHERE run_id = ? AND name = ?`, run, name)
+	return steps.get(r.lockRun(run), "", run, name)
 }
+
+const selectSteps = `SELECT * FROM steps WHERE run_id = ?`
 
 // Steps gives, by name, the steps that a run has reached.
 func (r *Reader) Steps(run string) (map[string]model.Step, error) {
-	rows, err := all[model.Step](r, `SELECT * FROM steps WHERE run_id = ?`, run)
+	rows, err := steps.allOf(r.lockRun(run), selectSteps, run)
 	byName := make(map[string]model.Step, len(rows))
 	for _, step := range rows {
 		byName[step.Name] = step
@@ -46,13 +48,13 @@ func (tx *Tx) ForgetParts(run, step string) error {
 
 // Part reads one part.
 func (r *Reader) Part(run, step string, index int) (model.Part, error) {
-	return one[model.Part](r, fmt.Sprintf("part %d of step %s", index, step),
-		`SELECT * FROM parts WHERE run_id = ? AND step = ? AND part = ?`, run, step, index)
+	part, found, err := parts.get(r.lockRun(run), "", run, step, index)
+	return part, mustExist(fmt.Sprintf("part %d of step %s", index, step), found, err)
 }
 
 // Parts lists a step's parts in order.
 func (r *Reader) Parts(run, step string) ([]model.Part, error) {
-	return all[model.Part](r, `SELECT * FROM parts WHERE run_id = ? AND step = ? ORDER BY part`, run, step)
+	return all[model.Part](r.lockRun(run), `SELECT * FROM parts WHERE run_id = ? AND step = ? ORDER BY part`, run, step)
 }
 
 // PartsOfRun lists the first parts of each step of a run, in order.
@@ -64,7 +66,7 @@ func (r *Reader) PartsOfRun(run string, parts int) ([]model.Part, error) {
 func (r *Reader) PartsFrom(run, step string, state model.State, from, limit int) ([]model.Part, error) {
 	where := conditions{`SELECT * FROM parts WHERE run_id = ? AND step = ? AND part >= ?`, []any{run, step, from}}
 	where.add(state != "", "state = ?", state)
-	return all[model.Part](r, where.query+` ORDER BY part LIMIT ?`, append(where.args, limit)...)
+	return all[model.Part](r.lockRun(run), where.query+` ORDER BY part LIMIT ?`, append(where.args, limit)...)
 }
 
 // PartStates counts a step's parts in each state.

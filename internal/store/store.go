@@ -1,13 +1,12 @@
 // Package store holds all of Rota's SQL, for SQLite and PostgreSQL alike.
 //
-// Write transactions are serial, across all servers, so whatever one reads stays true until it commits.
+// SQLite has one writer. On PostgreSQL transactions run side by side, and each locks what it reads: see locks.go.
 package store
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,29 +35,28 @@ type Store struct {
 	db      *sqlx.DB
 	backend backend
 	now     func() time.Time
-	reads   *statements
+	reads   runner
+	writer  writer
 
 	watchers    watchers
 	steadySince atomic.Pointer[time.Time]
-
-	queued atomic.Int32 // Callers waiting for mu.
-	mu     sync.Mutex   // Guards the fields below, and the use of conn.
-	conn   *sqlx.Conn   // Nil until it is needed, and after it has failed.
-	writes *statements
-	batch  *batch
-	lastID int64
 }
 
 // A backend is the little that differs between the databases.
 type backend interface {
 	open() (*sqlx.DB, error)
 	migrate(ctx context.Context, db *sqlx.DB) error
-	// setUpWriter is called once for the connection that writes.
-	setUpWriter(conn *statements) error
-	// begin starts a transaction once no other, in any process, is under way.
-	begin(conn *statements) error
+	// start readies a store whose schema is up to date for reading and writing.
+	start(ctx context.Context, s *Store) error
 	now() time.Time
 	fmt.Stringer
+}
+
+// A writer runs transactions.
+type writer interface {
+	// update returns once the transaction is durable or undone.
+	update(ctx context.Context, in Lane, fn func(*Tx) error) error
+	close()
 }
 
 // Open opens or creates the database, and brings its schema up to date.
@@ -75,16 +73,8 @@ func Open(ctx context.Context, config Config) (_ *Store, err error) {
 	if s.db, err = s.backend.open(); err != nil {
 		return nil, fmt.Errorf("open %s: %w", s.backend, err)
 	}
-	const connections = 9 // One writes.
-	s.db.SetMaxOpenConns(connections)
-	s.db.SetMaxIdleConns(connections)
-	s.reads = &statements{on: s.db}
-
 	if err = s.backend.migrate(ctx, s.db); err == nil {
-		err = s.Update(ctx, func(tx *Tx) (err error) { // This also sets the clock.
-			s.lastID, _, err = first[int64](tx.Reader, selectLastID)
-			return err
-		})
+		err = s.backend.start(ctx, s)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", s.backend, err), s.Close())
@@ -93,14 +83,11 @@ func Open(ctx context.Context, config Config) (_ *Store, err error) {
 	return s, nil
 }
 
-// Close waits for the transaction under way, then closes the database.
+// Close waits for the transactions under way, then closes the database.
 func (s *Store) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.batch != nil {
-		s.commitLocked()
+	if s.writer != nil {
+		s.writer.close()
 	}
-	s.disconnectLocked()
 	return s.db.Close()
 }
 
@@ -112,33 +99,60 @@ func (s *Store) Now() time.Time { return s.now() }
 
 // Read returns a view of what has been committed.
 func (s *Store) Read(ctx context.Context) *Reader {
-	return &Reader{ctx: ctx, statements: s.reads, Now: s.now()}
+	return &Reader{ctx: ctx, runner: s.reads, Now: s.now()}
 }
 
-// beginLocked tries a new connection if the last one has been lost, as when the database has restarted.
-func (s *Store) beginLocked() (err error) {
-	if s.conn != nil && s.backend.begin(s.writes) == nil {
-		return nil
+// Update runs fn in a transaction, and returns once that is durable or undone. fn must not call Update.
+// It may be run more than once, so whatever it does outside the transaction belongs in AfterCommit.
+func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
+	return Lane{store: s}.Update(ctx, fn)
+}
+
+// A Lane says how transactions wait for one of PostgreSQL's connections. SQLite has one line for all.
+type Lane struct {
+	store  *Store
+	run    string
+	urgent bool
+}
+
+// OfRun is for transactions that lock a run. Those that wait together share a connection and a commit,
+// so a wide run neither takes all connections nor waits for a sync with each item.
+func (s *Store) OfRun(id string) Lane { return Lane{store: s, run: id} }
+
+// Urgent is for short transactions that must be on time. Some connections are kept for them.
+func (s *Store) Urgent() Lane { return Lane{store: s, urgent: true} }
+
+// Update is Store.Update in the lane.
+func (l Lane) Update(ctx context.Context, fn func(*Tx) error) error {
+	for {
+		err := l.store.writer.update(ctx, l, fn)
+		wait, early := errors.AsType[NotYet](err)
+		if !early {
+			return err
+		}
+		select {
+		case <-wait.Until:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	s.disconnectLocked()
-	if s.conn, err = s.db.Connx(context.Background()); err != nil {
+}
+
+// NotYet, as the error of a transaction, has it undone, and run again once Until is closed.
+type NotYet struct{ Until <-chan struct{} }
+
+func (NotYet) Error() string { return "the transaction has to wait" }
+
+// An Updater is a Store or a Lane.
+type Updater interface {
+	Update(ctx context.Context, fn func(*Tx) error) error
+}
+
+// Get is Update for a transaction that has a result.
+func Get[T any](ctx context.Context, in Updater, fn func(*Tx) (T, error)) (result T, err error) {
+	err = in.Update(ctx, func(tx *Tx) (err error) {
+		result, err = fn(tx)
 		return err
-	}
-	s.writes = &statements{on: s.conn}
-	if err = s.backend.setUpWriter(s.writes); err == nil {
-		err = s.backend.begin(s.writes)
-	}
-	if err != nil {
-		s.disconnectLocked()
-	}
-	return err
-}
-
-func (s *Store) disconnectLocked() {
-	if s.conn != nil {
-		_ = s.controlLocked("ROLLBACK") // The connection goes back to the readers' pool.
-		s.writes.close()
-		_ = s.conn.Close()
-		s.conn = nil
-	}
+	})
+	return result, err
 }

@@ -17,7 +17,7 @@ func (tx *Tx) SaveSubmission(d model.Submission) error { return submissions.save
 
 // OpenSubmission finds one that has not ended.
 func (r *Reader) OpenSubmission(logID int64) (model.Submission, error) {
-	return one[model.Submission](r, fmt.Sprint("open submission ", logID), `SELECT * FROM dispatches WHERE log_id = ? AND free_at IS NULL`, logID)
+	return one[model.Submission](r, fmt.Sprint("open submission ", logID), `SELECT * FROM dispatches WHERE log_id = ? AND free_at IS NULL`+r.forUpdate(), logID)
 }
 
 // AnySubmission reports whether there is one, open or not.
@@ -28,7 +28,7 @@ func (r *Reader) AnySubmission() (bool, error) {
 
 // JobIDsInUse lists, in order, those of a range that an executor may still know.
 func (r *Reader) JobIDsInUse(address string, from, to int32) ([]int32, error) {
-	return all[int32](r, `SELECT DISTINCT job_id FROM dispatches WHERE job_id >= ? AND job_id < ? AND address = ?
+	return all[int32](r.lock(namedLock, "executor "+address, exclusive), `SELECT DISTINCT job_id FROM dispatches WHERE job_id >= ? AND job_id < ? AND address = ?
 		AND (free_at IS NULL OR free_at > ?) ORDER BY job_id`, from, to, address, model.At(r.Now))
 }
 

@@ -2,23 +2,54 @@ package store
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"time"
 )
 
 // Reader runs queries, inside a transaction or outside.
 type Reader struct {
-	ctx        context.Context
-	statements *statements
+	ctx    context.Context
+	runner runner // Outside a transaction.
+	tx     *Tx    // Inside one.
+	// locking says that it locks what it reads.
+	locking bool
 	// Now is read once, so that all decisions made on one view agree on the time.
 	Now time.Time
 }
 
-// Tx is a transaction.
+// Tx is a transaction. To save round trips, it holds back its writes and locks until it reads or commits,
+// so the error of a write may come from a later call. After any statement has failed, all do.
 type Tx struct {
 	*Reader
-	store       *Store
+	store   *Store
+	session session
+	// concurrent says that other transactions may be under way.
+	concurrent bool
+	// mayAssume lets it take the usual answer for granted, where a wrong one fails it and has it run again.
+	mayAssume bool
+
+	pending     []statement
+	pendingSize int
+	whenSent    []func() error
+	rows        map[*layout]*tableRows
+	locks       heldLocks
+	lockedRuns  map[string]bool
+	limits      limits
+	err         error
 	afterCommit []func()
+}
+
+// A session is the connection of one transaction.
+type session interface {
+	runner
+	newID(tx *Tx) int64
+}
+
+func (s *Store) newTx(on session) *Tx {
+	tx := &Tx{store: s, session: on, rows: map[*layout]*tableRows{}, locks: heldLocks{}, lockedRuns: map[string]bool{}}
+	// Interrupting a statement would undo all that share its commit, so no caller's context reaches them.
+	tx.Reader = &Reader{ctx: context.Background(), tx: tx, locking: true, Now: s.now()}
+	return tx
 }
 
 // AfterCommit runs fn once the transaction is durable, and never if it fails.
@@ -26,117 +57,88 @@ func (tx *Tx) AfterCommit(fn func()) {
 	tx.afterCommit = append(tx.afterCommit, fn)
 }
 
+func (tx *Tx) committed() {
+	for _, fn := range tx.afterCommit {
+		fn()
+	}
+}
+
+// Clock reads the store's clock again, for a decision that must not predate the wait for a lock.
+func (tx *Tx) Clock() time.Time { return tx.store.now() }
+
 // selectLastID keeps IDs rising, and so queues in order, when the clock is set back between two starts.
 const selectLastID = `SELECT COALESCE(MAX(id), 0) FROM (
 	SELECT MAX(seq) AS id FROM runs UNION ALL SELECT MAX(id) FROM versions UNION ALL SELECT MAX(id) FROM events UNION ALL
 	SELECT MAX(id) FROM attempts UNION ALL SELECT MAX(id) FROM wakeups UNION ALL SELECT MAX(id) FROM audit) AS newest`
 
-// NewID returns a number above all that were given out: the time in microseconds, or more.
-func (tx *Tx) NewID() int64 {
-	tx.store.lastID = max(tx.store.lastID+1, tx.Now.UnixMicro())
-	return tx.store.lastID
+// NewID returns a number above all that were committed before the transaction began, and that no other gets.
+// It is at least the time in microseconds, less maxIDLag.
+func (tx *Tx) NewID() int64 { return tx.session.newID(tx) }
+
+// maxPendingSize bounds the bytes that a transaction holds back.
+const maxPendingSize = 1 << 20
+
+// exec holds a statement back.
+func (tx *Tx) exec(query string, args ...any) error {
+	return tx.hold(statement{query: query, args: args})
 }
 
-// A batch is the transactions that share one commit, since syncing the disk is most of their cost.
-type batch struct {
-	began time.Time
-	size  int
-	err   error
-	done  chan struct{}
+func (tx *Tx) hold(s statement) error {
+	if tx.err == nil {
+		tx.err = s.encodeArgs()
+	}
+	tx.noteStatement(s.query)
+	tx.pending = append(tx.pending, s)
+	return tx.grow(s.args)
 }
 
-const maxBatch = 64
+func (tx *Tx) grow(values []any) error {
+	if tx.pendingSize += sizeOf(values); tx.pendingSize > maxPendingSize {
+		return tx.send()
+	}
+	return tx.err
+}
 
-// Update runs fn in a transaction, and returns once that is durable or undone. fn must not call Update.
-func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
-	tx, joined, err := s.runInBatch(ctx, fn)
-	if joined != nil {
-		<-joined.done
-		if joined.err != nil {
-			return joined.err
+// later holds back a query whose rows only then needs. That is called before the commit.
+func (tx *Tx) later(query statement, then func() error) error {
+	tx.whenSent = append(tx.whenSent, then)
+	return tx.hold(query)
+}
+
+// send runs what has been held back, and then the statements, in one round trip.
+func (tx *Tx) send(statements ...statement) error {
+	all := slices.Concat(tx.takePending(), statements)
+	whenSent := tx.whenSent
+	if tx.whenSent = nil; tx.err == nil && len(all) > 0 {
+		tx.err = tx.session.run(tx.ctx, all...)
+	}
+	for _, then := range whenSent {
+		if tx.err == nil {
+			tx.err = then()
 		}
 	}
-	if err != nil {
-		return err
-	}
-	for _, fn := range tx.afterCommit {
-		fn()
-	}
-	return nil
+	return tx.err
 }
 
-// Get is Update for a transaction that has a result.
-func Get[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (result T, err error) {
-	err = s.Update(ctx, func(tx *Tx) (err error) {
-		result, err = fn(tx)
-		return err
-	})
-	return result, err
-}
-
-func (s *Store) runInBatch(ctx context.Context, fn func(*Tx) error) (*Tx, *batch, error) {
-	s.queued.Add(1)
-	s.mu.Lock()
-	s.queued.Add(-1)
-	defer func() {
-		// The last caller in line commits for all.
-		if s.batch != nil && (s.queued.Load() == 0 || s.batch.size >= maxBatch || s.batch.err != nil) {
-			s.commitLocked()
+func (tx *Tx) takePending() (statements []statement) {
+	for _, s := range tx.pending {
+		if s.set != nil {
+			statements = append(statements, s.set.statements(tx.concurrent)...)
+		} else {
+			statements = append(statements, s)
 		}
-		s.mu.Unlock()
-	}()
-	if err := ctx.Err(); err != nil {
-		return nil, nil, err
 	}
-	if s.batch == nil {
-		began := time.Now()
-		if err := s.beginLocked(); err != nil {
-			s.noteTrouble()
-			return nil, nil, err
-		}
-		s.batch = &batch{began: began, done: make(chan struct{})}
+	for _, rows := range tx.rows {
+		rows.closeSets()
 	}
-	s.batch.size++
-	// Interrupting a statement would undo the whole batch, so ctx does not reach them.
-	tx := &Tx{Reader: &Reader{ctx: context.Background(), statements: s.writes, Now: s.now()}, store: s}
-	return tx, s.batch, s.savepointLocked(tx, fn)
+	tx.pending, tx.pendingSize = nil, 0
+	return statements
 }
 
-// savepointLocked undoes what fn did if it fails or panics, and leaves the rest of the batch alone.
-func (s *Store) savepointLocked(tx *Tx, fn func(*Tx) error) (err error) {
-	if s.batch.err = s.controlLocked("SAVEPOINT one"); s.batch.err != nil {
-		return s.batch.err
+// settle sends what is held back for as long as that may lead to more.
+func (tx *Tx) settle() error {
+	for len(tx.whenSent) > 0 && tx.err == nil {
+		_ = tx.send()
 	}
-	succeeded := false
-	defer func() {
-		if !succeeded {
-			if undo := s.controlLocked("ROLLBACK TO one"); undo != nil {
-				s.batch.err = errors.Join(err, undo) // A full disk makes SQLite drop the whole batch.
-				return
-			}
-		}
-		s.batch.err = s.controlLocked("RELEASE one")
-	}()
-	err = fn(tx)
-	succeeded = err == nil
-	return err
-}
-
-func (s *Store) commitLocked() {
-	if s.batch.err == nil {
-		s.batch.err = s.controlLocked("COMMIT")
-	}
-	if s.batch.err != nil {
-		_ = s.controlLocked("ROLLBACK") // Fails only if SQLite has already rolled back.
-	}
-	if s.batch.err != nil || time.Since(s.batch.began) > stall {
-		s.noteTrouble()
-	}
-	close(s.batch.done)
-	s.batch = nil
-}
-
-func (s *Store) controlLocked(statement string) error {
-	_, err := s.writes.exec(context.Background(), statement)
-	return err
+	return tx.err
 }

@@ -8,15 +8,25 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/rota/rota/internal/store/testdb"
 )
 
 var errRefused = errors.New("refused")
 
 // inOneBatch runs the transactions so that they share a commit. A panic comes back as an error.
 func inOneBatch(t *testing.T, s *Store, fns ...func(*Tx) error) []error {
-	results, batches := make([]error, len(fns)), map[*batch]bool{}
+	results, lane := make([]error, len(fns)), s.OfRun("run")
 	var callers sync.WaitGroup
-	s.mu.Lock()
+	held, release := make(chan struct{}), make(chan struct{})
+	callers.Go(func() {
+		_ = lane.Update(t.Context(), func(*Tx) error {
+			close(held)
+			<-release
+			return nil
+		})
+	})
+	<-held
 	for i, fn := range fns {
 		callers.Go(func() {
 			defer func() {
@@ -24,19 +34,36 @@ func inOneBatch(t *testing.T, s *Store, fns ...func(*Tx) error) []error {
 					results[i] = cause.(error)
 				}
 			}()
-			results[i] = s.Update(t.Context(), func(tx *Tx) error {
-				batches[s.batch] = true
-				return fn(tx)
-			})
+			results[i] = lane.Update(t.Context(), fn)
 		})
 	}
-	for int(s.queued.Load()) < len(fns) {
+	for waiting(s) < len(fns) {
 		runtime.Gosched()
 	}
-	s.mu.Unlock()
+	close(release)
 	callers.Wait()
-	require.Len(t, batches, 1)
 	return results
+}
+
+func waiting(s *Store) int {
+	if w, ok := s.writer.(*postgresWriter); ok {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return len(w.waiting["run"])
+	}
+	return int(s.writer.(*sqliteWriter).queued.Load())
+}
+
+func TestTheCallsThatWaitForARunShareATransaction(t *testing.T) {
+	s := openPostgres(t, Config{URL: testdb.Postgres(t)})
+	seen := map[string]int{}
+	note := func(tx *Tx) error {
+		id, _, err := first[string](tx.Reader, `SELECT txid_current()`)
+		seen[id]++
+		return err
+	}
+	require.NoError(t, errors.Join(inOneBatch(t, s, note, note, note)...))
+	require.Len(t, seen, 1)
 }
 
 func subscribers(t *testing.T, s *Store) []string {
@@ -78,7 +105,7 @@ func TestABatchThatSQLiteDropsFailsForAllAndTheStoreCarriesOn(t *testing.T) {
 	arrived := 0
 	write := func(tx *Tx) error {
 		if arrived++; arrived == 3 {
-			return errors.Join(errRefused, tx.exec("ROLLBACK")) // As a full disk does.
+			return errors.Join(errRefused, tx.fetch(statement{query: "ROLLBACK"})) // As a full disk does.
 		}
 		tx.AfterCommit(func() { t.Error("a lost transaction was reported as committed") })
 		return tx.Subscribe("lost", []string{"e"})

@@ -23,7 +23,7 @@ const inAnyLine = ` WHERE state = 'queued' AND NOT admitted AND dag = ?`
 
 // RunsInAnyLine lists a DAG's runs that wait for admission, those of backfills included, oldest first.
 func (r *Reader) RunsInAnyLine(dag string) ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs`+inAnyLine+` ORDER BY seq`, dag)
+	return runs.list(r.lockDAG(dag), `SELECT * FROM runs`+inAnyLine+` ORDER BY seq`+r.forUpdate(), dag)
 }
 
 // ExplainLines gives all of those one reason.

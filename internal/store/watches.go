@@ -57,13 +57,21 @@ func (r *Reader) LastActivity(run, step string) (model.Entry, bool, error) {
 
 // NoteTrouble remembers that a channel is to hear of it when a DAG succeeds for this slot or a later one.
 func (tx *Tx) NoteTrouble(dag, channel string, slot model.Time) error {
+	tx.lockDAG(dag)
 	return tx.exec(`INSERT INTO troubles (dag, channel, slot) VALUES (?, ?, ?)
 		ON CONFLICT (dag, channel) DO UPDATE SET slot = excluded.slot WHERE troubles.slot < excluded.slot`, dag, channel, slot)
 }
 
 // EndTroubles forgets the troubles that a DAG's success for a slot ends, and returns their channels.
 func (tx *Tx) EndTroubles(dag string, slot model.Time) ([]string, error) {
-	return all[string](tx.Reader, `DELETE FROM troubles WHERE dag = ? AND slot <= ? RETURNING channel`, dag, slot)
+	return all[string](tx.lockDAG(dag), deleteTroubles+` RETURNING channel`, dag, slot)
+}
+
+const deleteTroubles = `DELETE FROM troubles WHERE dag = ? AND slot <= ?`
+
+// ForgetTroubles is EndTroubles for a caller that tells no channel, and so need not wait for an answer.
+func (tx *Tx) ForgetTroubles(dag string, slot model.Time) error {
+	return tx.exec(deleteTroubles, dag, slot)
 }
 
 // UnreportedWorkers lists the workers whose present silence, however short, has not been reported.

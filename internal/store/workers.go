@@ -16,14 +16,23 @@ func (r *Reader) Workers() ([]model.Worker, error) {
 	return all[model.Worker](r, `SELECT * FROM workers ORDER BY worker_group, name`)
 }
 
+const selectWorkersOf = `SELECT * FROM workers WHERE worker_group = ? ORDER BY name`
+
 // WorkersOf lists a group's workers by name.
 func (r *Reader) WorkersOf(group string) ([]model.Worker, error) {
-	return all[model.Worker](r, `SELECT * FROM workers WHERE worker_group = ? ORDER BY name`, group)
+	return all[model.Worker](r, selectWorkersOf, group)
 }
 
-// Worker finds a worker.
+// WorkersAndLoads is WorkersOf and Loads in one round trip.
+func (r *Reader) WorkersAndLoads(group string) (list []model.Worker, loads map[string]int, err error) {
+	loads = map[string]int{}
+	err = r.fetch(into(&list, selectWorkersOf, group), tallying(loads, selectLoads, group))
+	return list, loads, err
+}
+
+// Worker finds a worker, and locks it.
 func (r *Reader) Worker(group, name string) (model.Worker, bool, error) {
-	return first[model.Worker](r, `SELECT * FROM workers WHERE worker_group = ? AND name = ?`, group, name)
+	return workers.get(r.lock(workerLock, group+" "+name, exclusive), r.forUpdate(), group, name)
 }
 
 // SaveWorker adds or replaces a worker.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -55,6 +56,7 @@ func (w *Worker) execute(activityCtx context.Context, args converter.EncodedValu
 	}
 	defer w.running.Done()
 	ticket := model.Ticket{Protocol: model.Protocol, Group: w.Group, Worker: w.Name, Attempt: task.Attempt, Placement: task.Placement, Nonce: rand.Text()}
+	ticket.Run, _, _ = strings.Cut(activity.GetInfo(activityCtx).WorkflowExecution.ID, "/")
 
 	result := model.Result{Reason: "the attempt was not this worker's to run"}
 	if job, err := w.claim(ctx, task.ID(), ticket); job.Failed != nil {

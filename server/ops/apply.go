@@ -70,6 +70,9 @@ func (o Ops) Apply(ctx context.Context, request protocol.ApplyRequest) (protocol
 		return applied, nil
 	}
 	err := o.s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		if !request.DryRun {
+			tx.LockDefinitions()
+		}
 		proposals := make([]proposal, len(definitions))
 		for i, file := range request.Files {
 			if proposals[i], err = propose(tx, definitions[i], file.Source); err != nil {

@@ -15,6 +15,7 @@ import (
 // Delete removes a definition, or ends the wait for its vanished file. A DAG's history stays, and its open runs finish.
 func (o Ops) Delete(ctx context.Context, kind dag.Kind, name string) error {
 	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
+		tx.LockDefinitions()
 		listing, err := o.listing(tx.Reader, roleToEdit(kind), kind, name)
 		if err != nil {
 			return err

@@ -36,6 +36,7 @@ type FolderView struct {
 // and returns these.
 func (s *Service) AdoptFiles(ctx context.Context, files []FolderFile, view FolderView) (dag.Faults, error) {
 	return store.Get(ctx, s.Store, func(tx *store.Tx) (refused dag.Faults, err error) {
+		tx.LockDefinitions()
 		var proposals []proposal
 		for _, file := range files {
 			p, err := propose(tx, file.Definition, file.Source)
@@ -106,7 +107,10 @@ func (s *Service) DropUnclaimed(ctx context.Context, claims Claims) (kept dag.Fa
 	}
 	gone := slices.DeleteFunc(listings, func(l model.Listing) bool { return claims(l.File, referenceOf(l)) })
 	for piece := range slices.Chunk(dagsFirst(gone), FilesAtOnce) {
+		before := len(kept)
 		err := s.Store.Update(ctx, func(tx *store.Tx) error {
+			tx.LockDefinitions()
+			kept = kept[:before]
 			for _, l := range piece {
 				users, err := s.dropUnlessUsed(tx, l)
 				if err != nil {
@@ -180,6 +184,7 @@ func isWanted(r *store.Reader, awaited model.Listing, claims Claims) (bool, erro
 
 // restore leaves a DAG stopped if those that it starts have changed so that it no longer can.
 func (s *Service) restore(tx *store.Tx, reference dag.Reference) (bool, error) {
+	tx.LockDefinitions()
 	last, err := s.Catalog.Newest(tx.Reader, reference.Kind, reference.Name)
 	if err != nil || !last.Row.Awaited {
 		return false, err

@@ -29,6 +29,7 @@ func (o Ops) ResumeAt(ctx context.Context, selection protocol.Selection, at time
 		return nil, err
 	}
 	return store.Get(ctx, o.s.Store, func(tx *store.Tx) (resumed []string, err error) {
+		tx.LockDefinitions()
 		for _, name := range names {
 			live, err := o.startable(tx, name)
 			switch {
@@ -59,6 +60,7 @@ func (o Ops) setPaused(ctx context.Context, selection protocol.Selection, paused
 		return nil, err
 	}
 	return names, o.s.Store.Update(ctx, func(tx *store.Tx) error {
+		tx.LockDefinitions()
 		for _, name := range names {
 			live, err := o.startable(tx, name)
 			if err != nil {

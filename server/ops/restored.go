@@ -14,6 +14,7 @@ const restoreActor = "(restore)"
 // HoldAfterRestore pauses every DAG and holds every open run. Their work may have been done since the backup.
 func (s *Service) HoldAfterRestore(ctx context.Context) error {
 	return s.Store.Update(ctx, func(tx *store.Tx) error {
+		tx.LockDefinitions()
 		listings, err := tx.Listings(string(dag.KindDAG))
 		if err != nil {
 			return err
@@ -81,6 +82,7 @@ func (o Ops) ResumeRestored(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return store.Get(ctx, o.s.Store, func(tx *store.Tx) ([]string, error) {
+		tx.LockDefinitions()
 		pauses, err := tx.TakeRestorePauses()
 		if err != nil {
 			return nil, err

@@ -15,7 +15,7 @@ func (o Outbox) WatchDeadline(spec *dag.Spec, run model.Run) error {
 	}
 	root := run
 	for root.Parent != "" {
-		parent, err := o.Tx.Run(root.Parent)
+		parent, err := o.Tx.Unlocked().Run(root.Parent)
 		if errors.Is(err, model.ErrNotFound) {
 			break
 		} else if err != nil {

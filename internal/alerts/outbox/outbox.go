@@ -133,6 +133,9 @@ func (o Outbox) trouble(spec *dag.Spec, event dag.AlertOn, run model.Run, prefac
 }
 
 func (o Outbox) recover(spec *dag.Spec, run model.Run) error {
+	if len(Listeners(spec, dag.AlertRecovery)) == 0 {
+		return o.Tx.ForgetTroubles(run.DAG, run.ScheduledAt)
+	}
 	owed, err := o.Tx.EndTroubles(run.DAG, run.ScheduledAt)
 	if err != nil {
 		return err

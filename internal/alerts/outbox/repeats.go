@@ -38,7 +38,7 @@ func (o Outbox) raise(alert model.Alert) error {
 		return err
 	}
 	alert.ID = o.Tx.NewID()
-	alert = follow(previous, recovery, alert, model.At(o.Tx.Now))
+	alert = follow(previous, recovery, alert, model.At(o.Tx.Clock())) // One that a sender has just taken is no longer held.
 	switch err := o.Tx.SaveAlert(alert); {
 	case err != nil:
 		return err

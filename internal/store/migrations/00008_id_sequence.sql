@@ -1,0 +1,2 @@
+-- +goose Up
+-- PostgreSQL: CREATE SEQUENCE ids INCREMENT BY 64;

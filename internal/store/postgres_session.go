@@ -1,0 +1,126 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/lib/pq"
+	"github.com/lib/pq/pqerror"
+)
+
+// A postgresSession is one try of a transaction. It begins with its first statement.
+type postgresSession struct {
+	conn  *sql.Conn
+	clock *postgres
+	try   int
+
+	messages              int
+	committing, committed bool
+
+	// The IDs that it has drawn and not used: the blocks, and how many of the first are gone.
+	blocks     []int64
+	usedIDs    int64
+	nextBlocks int
+}
+
+// begin has the database end the transaction of a server that has frozen, so that the others can go on.
+// A wait for a lock is short at first, so that a deadlock soon ends and a waiter does not keep its connection.
+func (s *postgresSession) begin() statement {
+	wait := 500 * time.Millisecond << min(s.try, 3)
+	return statement{query: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL lock_timeout = ` +
+		strconv.FormatInt(wait.Milliseconds(), 10)}
+}
+
+func (s *postgresSession) run(ctx context.Context, statements ...statement) error {
+	if s.messages++; s.messages > 1 {
+		return messages{s.conn}.run(ctx, statements...)
+	}
+	statements = slices.Concat([]statement{s.begin()}, statements)
+	if !s.committing {
+		statements = append(statements, visiting(s.noteStart, `SELECT `+selectMicros+` AS micros, nextval('ids') AS block`))
+	}
+	return messages{s.conn}.run(ctx, statements...)
+}
+
+type sessionStart struct {
+	Micros int64 `db:"micros"`
+	Block  int64 `db:"block"`
+}
+
+func (s *postgresSession) noteStart(start sessionStart) bool {
+	s.clock.noteReading(start.Micros)
+	s.blocks = append(s.blocks, start.Block)
+	return true
+}
+
+func (s *postgresSession) commit(tx *Tx) error {
+	if err := tx.settle(); err != nil {
+		return err
+	}
+	s.committing = true
+	began := time.Now()
+	err := tx.send(append(tx.limits.checks(), statement{query: `COMMIT`})...)
+	if s.committed = err == nil; time.Since(began) > stall {
+		tx.store.noteTrouble()
+	}
+	return err
+}
+
+// neverBegan reports whether the connection was lost before the transaction could have done anything.
+func (s *postgresSession) neverBegan(err error) bool {
+	return s.messages == 1 && !s.committing && !refusedByPostgres(err)
+}
+
+// refusedByPostgres reports whether the database has said that a statement failed, and so has undone its transaction.
+// After any other error in a commit, nobody knows.
+func refusedByPostgres(err error) bool {
+	refusal, ok := errors.AsType[*pq.Error](err)
+	return ok && !refusal.Fatal() && refusal.Code.Class() != pqerror.ClassConnectionException
+}
+
+// end gives the connection back, or drops it if it may still be in the transaction.
+func (s *postgresSession) end() {
+	if s.messages > 0 && !s.committed {
+		if _, err := s.conn.ExecContext(context.Background(), `ROLLBACK`); err != nil {
+			_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
+		}
+	}
+	_ = s.conn.Close()
+}
+
+const (
+	// idsInBlock is the increment of the sequence ids.
+	idsInBlock = 64
+	// The sequence is kept near the clock, so that a restore or a failover does not bring back IDs that Temporal has seen.
+	maxIDLag = 2 * time.Second
+)
+
+func (s *postgresSession) newID(tx *Tx) int64 {
+	if s.usedIDs == idsInBlock {
+		s.blocks, s.usedIDs = s.blocks[1:], 0
+	}
+	if len(s.blocks) > 0 && s.usedIDs == 0 && s.blocks[0] < tx.Now.Add(-maxIDLag).UnixMicro() {
+		s.blocks = nil
+		tx.raiseIDs(tx.Now.UnixMicro(), maxIDLag.Microseconds()/2)
+	}
+	if len(s.blocks) == 0 {
+		s.nextBlocks = min(max(4*s.nextBlocks, 1), 256)
+		if tx.fetch(into(&s.blocks, `SELECT nextval('ids') FROM generate_series(1, ?)`, s.nextBlocks)) != nil {
+			return 0 // The transaction fails.
+		}
+		return s.newID(tx)
+	}
+	s.usedIDs++
+	return s.blocks[0] + s.usedIDs - 1
+}
+
+// raiseIDs moves the sequence on to a number, if it is behind that by a margin that others cannot use up meanwhile.
+func (tx *Tx) raiseIDs(to, margin int64) {
+	tx.lock(idLock, "", exclusive)
+	_ = tx.hold(ignoring(`SELECT setval('ids', ?) FROM ids WHERE last_value < ?`, to, to-margin))
+}

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rota/rota/internal/model"
+)
+
+// Each method here reads, in one round trip, what a transaction is about to ask for piece by piece.
+// None changes what it is then told, and none does anything on SQLite, where a query costs no wait.
+
+// PreloadRun reads a run and its steps.
+func (tx *Tx) PreloadRun(id string) error {
+	if !tx.concurrent {
+		return nil
+	}
+	err := tx.fetch(append(tx.readingRun(id), steps.remembering(tx.Reader, nil, selectSteps, id))...)
+	steps.rememberAllOf(tx.Reader, id)
+	return err
+}
+
+// PreloadParts reads a run, some of its steps, and some of its parts, by step, with their last attempts.
+func (tx *Tx) PreloadParts(run string, names []string, indexes map[string][]int) error {
+	if !tx.concurrent {
+		return nil
+	}
+	queries := tx.readingRun(run)
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, _, known := steps.known(tx.Reader, run, name)
+		return known
+	})
+	for _, name := range names {
+		steps.rememberAbsent(tx.Reader, run, name)
+	}
+	if len(names) > 0 {
+		queries = append(queries, steps.remembering(tx.Reader, nil, selectSteps+` AND name`+in(names), withList(names, run)...))
+	}
+	var found []model.Attempt
+	for _, step := range slices.Sorted(maps.Keys(indexes)) {
+		where, args := ` WHERE run_id = ? AND step = ? AND part`+in(indexes[step]), withList(indexes[step], run, step)
+		queries = append(queries, parts.remembering(tx.Reader, nil, `SELECT * FROM parts`+where, args...),
+			attempts.remembering(tx.Reader, &found, `SELECT DISTINCT ON (part) * FROM attempts`+where+` ORDER BY part, generation DESC, try DESC`, args...))
+	}
+	err := tx.fetch(queries...)
+	for _, a := range found {
+		tx.noteLastAttempt(a)
+	}
+	return err
+}
+
+// PreloadAttempt reads a run, and an attempt of it with its part and, if it may be about to end, its step.
+func (tx *Tx) PreloadAttempt(run string, id int64, mayEnd bool) error {
+	if !tx.concurrent || run == "" {
+		return nil
+	}
+	const ofAttempt = ` FROM attempts WHERE id = ? AND run_id = ?)`
+	queries := append(tx.readingRun(run),
+		attempts.remembering(tx.Reader, nil, `SELECT * FROM attempts WHERE id = ? AND run_id = ?`, id, run),
+		parts.remembering(tx.Reader, nil, `SELECT * FROM parts WHERE (run_id, step, part) = (SELECT run_id, step, part`+ofAttempt, id, run))
+	if mayEnd {
+		queries = append(queries, steps.remembering(tx.Reader, nil, `SELECT * FROM steps WHERE (run_id, name) = (SELECT run_id, step`+ofAttempt, id, run))
+	}
+	return tx.fetch(queries...)
+}
+
+func (tx *Tx) readingRun(id string) []statement {
+	if _, _, known := runs.known(tx.Reader, id); known {
+		return nil
+	}
+	return []statement{runs.remembering(tx.Reader, nil, runs.selectByKey+` FOR UPDATE`, id)}
+}
+
+// PreloadDAGs locks some DAGs, and reads their definitions and cursors.
+func (tx *Tx) PreloadDAGs(names []string) error {
+	if !tx.concurrent || len(names) == 0 {
+		return nil
+	}
+	for _, name := range names {
+		definitions.rememberAbsent(tx.lockDAG(name), "dag", name)
+	}
+	err := tx.fetch(
+		definitions.remembering(tx.Reader, nil, `SELECT * FROM definitions WHERE kind = 'dag' AND name`+in(names), withList(names)...),
+		cursors.remembering(tx.Reader, nil, `SELECT * FROM cursors WHERE dag`+in(names), withList(names)...))
+	for _, name := range names {
+		cursors.rememberAllOf(tx.Reader, name)
+	}
+	return err
+}
+
+// PreloadAdmittedRuns reads the AdmittedRuns of some DAGs.
+func (tx *Tx) PreloadAdmittedRuns(dags []string) error {
+	if !tx.concurrent || len(dags) == 0 {
+		return nil
+	}
+	for _, name := range dags {
+		tx.lockDAG(name)
+	}
+	admitted, err := all[model.Run](tx.Reader, `SELECT * FROM runs WHERE admitted AND dag`+in(dags)+` ORDER BY seq`, withList(dags)...)
+	byDAG := map[string][]model.Run{}
+	for _, run := range admitted {
+		byDAG[run.DAG] = append(byDAG[run.DAG], run)
+	}
+	for _, name := range dags {
+		tx.rowsOf(runs.layout).derived[name] = byDAG[name]
+	}
+	return err
+}
+
+func in[T any](list []T) string { return " IN (?" + strings.Repeat(", ?", len(list)-1) + ")" }
+
+// withList gives the arguments of a query that ends with in.
+func withList[T any](list []T, before ...any) []any {
+	for _, value := range list {
+		before = append(before, value)
+	}
+	return before
+}

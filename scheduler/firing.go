@@ -1,0 +1,135 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/store"
+)
+
+// firedTogether is how many triggers share a transaction, and so its round trips.
+const firedTogether = 100
+
+// backlog is the triggers that this server has seen fall due, and is still firing.
+type backlog struct {
+	mu sync.Mutex
+	// seen has when each was taken from the ring. It is zero if the server has stalled since.
+	seen     map[triggerRef]time.Time
+	lastTake time.Time
+	failure  error
+}
+
+// add returns those that were not in it.
+func (b *backlog) add(due map[triggerRef]struct{}, now time.Time) (added []triggerRef) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if now = now.Round(0); b.stalledBy(now) { // The monotonic clock stands still while a machine sleeps.
+		for trigger := range b.seen {
+			b.seen[trigger] = time.Time{}
+		}
+	}
+	b.lastTake = now
+	for _, trigger := range slices.SortedFunc(maps.Keys(due), triggerRef.compare) {
+		if _, firing := b.seen[trigger]; !firing {
+			b.seen[trigger], added = now, append(added, trigger)
+		}
+	}
+	return added
+}
+
+func (b *backlog) stalledBy(now time.Time) bool {
+	return now.Round(0).Sub(b.lastTake) > MisfireThreshold
+}
+
+func (b *backlog) remove(triggers []triggerRef, failure error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, trigger := range triggers {
+		delete(b.seen, trigger)
+	}
+	if b.failure == nil {
+		b.failure = failure
+	}
+}
+
+func (b *backlog) takeFailure() (failure error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	failure, b.failure = b.failure, nil
+	return failure
+}
+
+// seenAt is the time by which a trigger's slots are judged late or not: the wait in Rota's own backlog does not count.
+func (b *backlog) seenAt(trigger triggerRef, now time.Time) time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if seen := b.seen[trigger]; !seen.IsZero() && seen.Before(now) && !b.stalledBy(now) {
+		return seen
+	}
+	return now
+}
+
+// fireRing starts to fire what is due. It does not wait, so a DAG that is locked for long delays no other.
+func (s *Scheduler) fireRing(ctx context.Context) {
+	now := s.store.Now()
+	for some := range slices.Chunk(s.backlog.add(s.ring.take(now), now), firedTogether) {
+		s.firing.Go(func() { s.fireTogether(ctx, some) })
+	}
+}
+
+// fireTogether fires alone those that another transaction has locked or, if one fails, all.
+func (s *Scheduler) fireTogether(ctx context.Context, triggers []triggerRef) {
+	left, err := store.Get(ctx, s.store.Urgent(), func(tx *store.Tx) ([]triggerRef, error) { return s.fireUnlocked(tx, triggers) })
+	if err != nil {
+		left = triggers
+	}
+	s.backlog.remove(slices.DeleteFunc(slices.Clone(triggers), func(t triggerRef) bool { return slices.Contains(left, t) }), nil)
+	for _, trigger := range left {
+		s.firing.Go(func() {
+			err := s.store.Update(ctx, func(tx *store.Tx) error { return s.fire(tx, trigger) })
+			if err != nil {
+				err = fmt.Errorf("%s: %w", trigger.dag, err)
+			}
+			s.backlog.remove([]triggerRef{trigger}, err)
+		})
+	}
+}
+
+func (s *Scheduler) fireUnlocked(tx *store.Tx, triggers []triggerRef) (left []triggerRef, err error) {
+	names := make([]string, len(triggers))
+	for i, trigger := range triggers {
+		names[i] = trigger.dag
+	}
+	busy, err := tx.TryLockDAGs(names)
+	if err == nil {
+		err = s.preload(tx, slices.DeleteFunc(names, func(name string) bool { return slices.Contains(busy, name) }))
+	}
+	for i := 0; i < len(triggers) && err == nil; i++ {
+		if slices.Contains(busy, triggers[i].dag) {
+			left = append(left, triggers[i])
+		} else {
+			err = s.fire(tx, triggers[i])
+		}
+	}
+	return left, err
+}
+
+func (s *Scheduler) preload(tx *store.Tx, names []string) error {
+	if err := tx.PreloadDAGs(names); err != nil {
+		return err
+	}
+	var limited []string
+	for _, name := range names {
+		if live, err := s.catalog.Newest(tx.Reader, dag.KindDAG, name); err != nil {
+			return err
+		} else if live.DAG.MaxRunning > 0 {
+			limited = append(limited, name)
+		}
+	}
+	return tx.PreloadAdmittedRuns(limited)
+}
