@@ -1,4 +1,4 @@
-// Package copystep is the built-in step copy: it streams rows between databases and CSV, JSON Lines or Parquet files.
+// Package copystep is the built-in step copy: it streams rows between databases and CSV, JSON, Parquet or Excel files.
 package copystep
 
 import (

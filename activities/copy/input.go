@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/database"
@@ -35,10 +34,11 @@ type place struct {
 	Table string `json:"table"`
 
 	File      string `json:"file"`
-	Format    string `json:"format" validate:"omitempty,oneof=csv jsonl parquet"`
+	Format    string `json:"format" validate:"omitempty,oneof=csv json jsonl parquet xlsx"`
 	Encoding  string `json:"encoding"`
 	Delimiter string `json:"delimiter"`
 	NullText  string `json:"null_text"`
+	Sheet     string `json:"sheet"`
 
 	Connection location.Connection `json:"connection"`
 }
@@ -60,6 +60,10 @@ type origin struct {
 	KeepBlankRows bool     `json:"keep_blank_rows"`
 	Decimal       string   `json:"decimal"`
 	DateFormat    string   `json:"date_format"`
+	MergedCells   string   `json:"merged_cells" validate:"omitempty,oneof=repeat once"`
+	RowsKey       string   `json:"rows_key"`
+	Member        string   `json:"member"`
+	MaxUnpacked   string   `json:"max_unpacked"`
 
 	AssumeTimezone string `json:"assume_timezone"`
 }
@@ -107,21 +111,7 @@ func (p place) check(f *faults, side string) {
 	if p.DB != "" {
 		*f = append(*f, database.CheckURL(side+".db", p.DB))
 	}
-	f.addIf(p.File != "" && p.format() == "" && (side != "from" || !location.IsPattern(p.File)), side+".file", "must end in .csv, .tsv, .jsonl, .ndjson or .parquet, with or without .gz, unless format is set")
-	f.addIf(p.Format != "" && p.File == "", side+".format", "is only for a file")
-	f.addIf(p.Encoding != "" && (p.File == "" || p.format() == "parquet"), side+".encoding", "is only for a CSV or JSON Lines file")
-	_, err := p.encoding()
-	f.add(side+".encoding", err)
-	p.onlyForCSV(f, side, map[string]bool{"delimiter": p.Delimiter != "", "null_text": p.NullText != ""})
-	f.addIf(utf8.RuneCountInString(p.delimiter()) > 1 || strings.ContainsAny(p.Delimiter, "\"\r\n"), side+".delimiter", "must be one character, or tab")
-	f.addIf(strings.ContainsAny(p.NullText, "\"\r\n,"+p.delimiter()), side+".null_text", "cannot hold a quote, a delimiter or a line break")
-}
-
-func (p place) onlyForCSV(f *faults, side string, given map[string]bool) {
-	mayBeCSV := p.File != "" && (p.format() == "csv" || p.format() == "" || isTemplate(p.Format))
-	for key, isGiven := range given {
-		f.addIf(isGiven && !mayBeCSV, side+"."+key, "is only for a CSV file")
-	}
+	p.checkFormat(f, side)
 }
 
 func (o origin) check(f *faults) {
@@ -133,12 +123,7 @@ func (o origin) check(f *faults) {
 		_, err := o.statement()
 		*f = append(*f, err)
 	}
-	o.onlyForCSV(f, "from", map[string]bool{
-		"quote": o.Quote != "", "header_line": o.HeaderLine != 0, "footer_lines": o.FooterLines != nil,
-		"columns": o.Columns != nil, "keep_blank_rows": o.KeepBlankRows,
-	})
-	_, known := quotes[o.Quote]
-	f.addIf(!known, "from.quote", `must be ", ' or none`)
+	o.checkLayout(f)
 	f.addIf(o.Decimal != "" && o.Decimal != "." && o.Decimal != ",", "from.decimal", `must be "." or ","`)
 	_, err := table.DateLayout(o.DateFormat)
 	f.add("from.date_format", err)
@@ -160,5 +145,5 @@ func (o origin) statement() (script.Statement, error) {
 func (o origin) notation() table.Notation {
 	layout, _ := table.DateLayout(o.DateFormat) // Validate has passed both.
 	zone, _ := table.ParseZone(o.AssumeTimezone)
-	return table.Notation{DecimalMark: o.Decimal, DateLayout: layout, Zone: zone}
+	return table.Notation{DecimalMark: o.Decimal, DateLayout: layout, Zone: zone, MayBeSheet: o.isFile() && o.format() != "parquet"}
 }

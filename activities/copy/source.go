@@ -19,6 +19,8 @@ type source struct {
 	in   input
 	// files is empty for a database.
 	files sourceFiles
+	// layouts are all found while the source is opened, before any other goroutine reads it.
+	layouts map[string]layout
 	// rows are those of raw, with the input's types applied.
 	raw, rows table.Reader
 	// restart is nil for a query, until its rows have been spooled.

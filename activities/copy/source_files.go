@@ -44,10 +44,15 @@ func (s *source) openFiles(ctx context.Context) (restart func() (table.Reader, e
 	return func() (table.Reader, error) {
 		stop()
 		rows, done, err := open()
-		if stop = func() {}; err == nil {
-			stop = done
+		if stop = func() {}; err != nil {
+			return nil, err
 		}
-		return rows, err
+		ahead := table.Prefetch(rows)
+		stop = func() {
+			ahead.Close()
+			done()
+		}
+		return ahead, nil
 	}, nil
 }
 
@@ -65,7 +70,7 @@ func (s *source) fetchFiles(ctx context.Context) error {
 		return err
 	}
 	for _, file := range found {
-		if from.named(file.Path).format() == "" {
+		if named := from.named(file.Path); named.format() == "" && !named.isZip() {
 			return fmt.Errorf("the name %s does not tell its format: leave it out, or set from.format", file.Path)
 		}
 	}
@@ -97,7 +102,7 @@ func shortNames(files []location.File) (names []string) {
 
 func (s *source) part(ctx context.Context, file location.File, name string) table.Part {
 	from := s.in.From
-	return table.Part{Name: name, Sparse: strings.HasPrefix(from.named(file.Path).format(), "json"), Open: func() (table.Reader, func(), error) {
+	return table.Part{Name: name, Sparse: isJSON(from.named(file.Path).format()), Open: func() (table.Reader, func(), error) {
 		content, closeFile, err := s.files.contents.Open(file)
 		if err != nil {
 			return nil, nil, err
@@ -119,11 +124,6 @@ func (s *source) part(ctx context.Context, file location.File, name string) tabl
 		}
 		return rows, closeAll, err
 	}}
-}
-
-// readsFormat reports whether any of the files is of a format.
-func (s *source) readsFormat(format string) bool {
-	return slices.ContainsFunc(s.files.found, func(file location.File) bool { return s.in.From.named(file.Path).format() == format })
 }
 
 // checkUnchanged belongs just before a commit.

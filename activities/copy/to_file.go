@@ -3,23 +3,25 @@ package copystep
 import (
 	"bufio"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
+	"path"
 	"slices"
 
 	"golang.org/x/text/transform"
 
+	"github.com/rota/rota/activities/copy/internal/archive"
 	"github.com/rota/rota/activities/copy/internal/csvfile"
-	"github.com/rota/rota/activities/copy/internal/jsonlfile"
+	"github.com/rota/rota/activities/copy/internal/jsonfile"
 	"github.com/rota/rota/activities/copy/internal/parquetfile"
+	"github.com/rota/rota/activities/copy/internal/xlsxfile"
 	"github.com/rota/rota/activities/internal/table"
 )
 
 func toFile(ctx context.Context, src *source) (outputs, error) {
 	to := src.in.To
-	if len(src.rows.Columns()) == 0 && to.format() != "jsonl" {
+	if len(src.rows.Columns()) == 0 && !isJSON(to.format()) {
 		return outputs{}, errors.New("the source has no columns")
 	}
 	typed, err := typedForFile(ctx, src)
@@ -27,19 +29,19 @@ func toFile(ctx context.Context, src *source) (outputs, error) {
 		return outputs{}, err
 	}
 	rows := src.counted(ctx, typed, "%d rows")
-	path, err := src.writeFile(ctx, to, func(file io.Writer) error {
-		if err := cmp.Or(to.write(file, rows), context.Cause(ctx)); err != nil {
+	name, err := src.writeFile(ctx, to, func(file io.Writer) error {
+		if err := cmp.Or(src.encode(file, to, rows), context.Cause(ctx)); err != nil {
 			return err
 		}
 		return cmp.Or(src.in.checkRowCount(rows.count), src.checkUnchanged(ctx))
 	})
-	return outputs{Rows: rows.count, Columns: table.Names(rows.Columns()), File: path}, err
+	return outputs{Rows: rows.count, Columns: table.Names(rows.Columns()), File: name}, err
 }
 
-// typedForFile gives the rows the types that the format needs: Parquet one for each column, JSON one for each value.
+// typedForFile gives the rows the types that the format needs: Parquet one for each column, JSON and a sheet one for each value.
 func typedForFile(ctx context.Context, src *source) (table.Reader, error) {
-	toParquet := src.in.To.format() == "parquet"
-	if !toParquet && (src.in.To.format() == "csv" || !src.readsFormat("csv")) {
+	format := src.in.To.format()
+	if format == "csv" || format != "parquet" && !src.readsFormat("csv") && !src.readsFormat("xlsx") {
 		return src.rows, nil
 	}
 	columns, err := src.settle(ctx, nil)
@@ -47,39 +49,58 @@ func typedForFile(ctx context.Context, src *source) (table.Reader, error) {
 		return nil, err
 	}
 	for i := range columns {
-		if toParquet {
+		switch format {
+		case "parquet":
 			columns[i].Type = parquetfile.Fit(columns[i].Type)
+		case "xlsx":
+			columns[i].Type = xlsxfile.Fit(columns[i].Type)
 		}
 	}
 	return &converted{Reader: src.rows, columns: columns, convert: src.in.From.notation().Converter(columns)}, nil
 }
 
-func (p place) write(file io.Writer, rows table.Reader) error {
-	buffered := bufio.NewWriterSize(file, 64<<10)
-	w, finishers := io.Writer(buffered), []func() error{buffered.Flush}
-	if p.gzipped() {
-		zipper := gzip.NewWriter(w)
-		w, finishers = zipper, append(finishers, zipper.Close)
+// encode writes rows in the format, encoding and packing of a place.
+func (s *source) encode(file io.Writer, p place, rows table.Reader) (err error) {
+	var finishers []func() error
+	defer func() {
+		for _, finish := range slices.Backward(finishers) {
+			if failed := finish(); err == nil { // Each is finished; the first error is the cause of the rest.
+				err = failed
+			}
+		}
+	}()
+	buffered := func(w io.Writer) io.Writer {
+		buffer := bufio.NewWriterSize(w, 256<<10)
+		finishers = append(finishers, buffer.Flush)
+		return buffer
+	}
+	w := buffered(file)
+	if inner, packing := archive.Split(path.Base(p.File)); packing != "" {
+		if p.extension() == "" {
+			inner += "." + p.format()
+		}
+		packer, err := archive.Pack(w, packing, inner)
+		if err != nil {
+			return err
+		}
+		finishers = append(finishers, packer.Close)
+		w = buffered(packer)
 	}
 	if charset, _ := p.encoding(); charset != nil {
 		encoder := transform.NewWriter(w, charset.NewEncoder())
 		w, finishers = encoder, append(finishers, encoder.Close)
 	}
-	var err error
 	switch format := p.format(); {
 	case format == "parquet":
-		err = parquetfile.Write(w, rows)
+		return parquetfile.Write(w, rows)
 	case format == "jsonl":
-		err = jsonlfile.Write(w, rows)
+		return jsonfile.WriteLines(w, rows)
+	case format == "json":
+		return jsonfile.WriteArray(w, rows)
+	case format == "xlsx":
+		return xlsxfile.Write(w, rows, p.Sheet, func(column, message string) { s.step.Log.Warn(message, "column", column) })
 	case p.extension() == ".tsv":
-		err = csvfile.Write(w, rows, cmp.Or(p.delimiter(), "\t"), p.NullText)
-	default:
-		err = csvfile.Write(w, rows, cmp.Or(p.delimiter(), ","), p.NullText)
+		return csvfile.Write(w, rows, cmp.Or(p.delimiter(), "\t"), p.NullText)
 	}
-	for _, finish := range slices.Backward(finishers) {
-		if failed := finish(); err == nil { // Each is finished; the first error is the cause of the rest.
-			err = failed
-		}
-	}
-	return err
+	return csvfile.Write(w, rows, cmp.Or(p.delimiter(), ","), p.NullText)
 }

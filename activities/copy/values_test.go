@@ -106,7 +106,6 @@ func TestATargetMayNotChangeAValue(t *testing.T) {
 
 func TestOptionsSettleNumbersAndDates(t *testing.T) {
 	file := csvOf(t, "id;sum;day;note\n007;1.234,50;01/02/2027;1,5\n")
-	assert.ErrorContains(t, try(t.Context(), file, newFile(t, "out.jsonl")).Err, `line 2: "1.234,50" in column "sum" may be a number or text: set from.decimal`)
 	file["decimal"], file["date_format"] = ",", "%d/%m/%Y"
 	assert.Equal(t, `{"id":7,"sum":1234.50,"day":"2027-02-01","note":"1,5"}`+"\n", export(t, file, "out.jsonl", with{"types": with{"id": "int", "note": "text"}}))
 }

@@ -15,7 +15,7 @@ import (
 // Convert returns the value as a column holds it, or an error if it would not be the same value there.
 // Databases are not left to check: all three round some values without a word.
 func (n Notation) Convert(v Value, to Column) (Value, error) {
-	converted, err := n.convert(v, to.Type)
+	converted, err := n.convert(n.sheetDigits(v, to.Type), to.Type)
 	if err != nil {
 		return v, fmt.Errorf("column %q: %s %w", to.Name, v, err)
 	}
@@ -24,7 +24,7 @@ func (n Notation) Convert(v Value, to Column) (Value, error) {
 
 // Declare is Convert for a type that the user has named, which settles that 007 is a number.
 func (n Notation) Declare(v Value, as Column) (Value, error) {
-	if as.Kind.IsNumber() {
+	if v = n.sheetDigits(v, as.Type); as.Kind.IsNumber() {
 		if number, ok := n.number(Value{v.Kind, strings.TrimSpace(v.Text)}); ok {
 			v = Value{Decimal, number.String()}
 			if f, _ := number.Float(64); as.Kind == Float && !math.IsInf(f, 0) {

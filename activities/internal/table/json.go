@@ -3,24 +3,48 @@ package table
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strconv"
+	"unicode/utf8"
 )
 
 // AppendJSON writes the value on one line. Numbers keep every digit; what JSON has no type for is a string.
 func (v Value) AppendJSON(to []byte) []byte {
-	buffer := bytes.NewBuffer(to)
 	switch {
 	case v.Kind == Null:
 		return append(to, "null"...)
 	case v.Kind == Bool, v.Kind.IsNumber() && !isNonFinite(v.Text):
 		return append(to, v.Text...)
-	case v.Kind == JSON && json.Compact(buffer, []byte(v.Text)) == nil:
-		return buffer.Bytes()
+	case v.Kind == JSON:
+		if buffer := bytes.NewBuffer(to); json.Compact(buffer, []byte(v.Text)) == nil {
+			return buffer.Bytes()
+		}
 	}
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v.Printable()) // A string always encodes.
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+	return appendString(to, v.Printable())
+}
+
+var shortEscapes = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't', '\b': 'b', '\f': 'f'}
+
+// appendString writes what encoding/json does, with no allocation.
+func appendString(to []byte, text string) []byte {
+	to = append(to, '"')
+	written := 0
+	for i := 0; i < len(text); {
+		c := text[i]
+		if c >= ' ' && c < utf8.RuneSelf && shortEscapes[c] == 0 {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		switch {
+		case r < utf8.RuneSelf && shortEscapes[r] != 0:
+			to, written = append(append(to, text[written:i]...), '\\', shortEscapes[r]), i+size
+		case size == 1 || r == '\u2028' || r == '\u2029':
+			to, written = fmt.Appendf(append(to, text[written:i]...), `\u%04x`, r), i+size
+		}
+		i += size
+	}
+	return append(append(to, text[written:]...), '"')
 }
 
 // AppendObject writes a row as a JSON object, with its keys in the columns' order.

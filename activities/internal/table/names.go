@@ -41,3 +41,23 @@ func CheckDistinct(columns []Column) error {
 	}
 	return nil
 }
+
+// Distinct adds _2, _3 and so on to the names that repeat an earlier one, whatever their case. Empty names stay.
+func Distinct(names []string) []string {
+	taken, count := map[string]bool{}, map[string]int{}
+	for _, name := range names {
+		taken[strings.ToLower(name)] = true
+	}
+	distinct := slices.Clone(names)
+	for i, name := range names {
+		folded := strings.ToLower(name)
+		if count[folded]++; name == "" || count[folded] == 1 {
+			continue
+		}
+		for taken[fmt.Sprintf("%s_%d", folded, count[folded])] {
+			count[folded]++
+		}
+		distinct[i] = fmt.Sprintf("%s_%d", name, count[folded])
+	}
+	return distinct
+}

@@ -2,9 +2,10 @@ package table
 
 import (
 	"errors"
-	"regexp"
+	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Notation is how a source spells numbers and dates in text. The zero Notation is 1234.5 and ISO 8601.
@@ -15,34 +16,89 @@ type Notation struct {
 	DateLayout string
 	// Zone is that of a time which has none, where it is to become an instant. nil is UTC.
 	Zone *time.Location
+	// MayBeSheet is set if a Float is a spreadsheet's, where 3 * 19.9 is stored as 59.699999999999996.
+	MayBeSheet bool
 }
 
-var markedNumbers = map[string]*regexp.Regexp{
-	".": regexp.MustCompile(`^[-+]?(\d+|[1-9]\d{0,2}([,' \x{a0}\x{202f}]\d{3})+)(\.\d+)?([eE][-+]?\d+)?$`),
-	",": regexp.MustCompile(`^[-+]?(\d+|[1-9]\d{0,2}([.' \x{a0}\x{202f}]\d{3})+)(,\d+)?([eE][-+]?\d+)?$`),
+// mark is the decimal mark of a value, or 0 if it is not known.
+func (n *Notation) mark(v Value) byte {
+	switch {
+	case v.Kind.IsNumber():
+		return 0
+	case n.DecimalMark != "":
+		return n.DecimalMark[0]
+	case v.Kind == UntypedPoint:
+		return '.'
+	case v.Kind == UntypedComma:
+		return ','
+	}
+	return 0
+}
+
+func (n Notation) number(v Value) (Number, bool) {
+	mark := n.mark(v)
+	if mark != 0 && (n.DecimalMark != "" || strings.ContainsAny(v.Text, ".,")) {
+		if number, ok := parseMarked(v.Text, mark); ok || mark == ',' {
+			return number, ok
+		}
+	}
+	if mark == 0 && v.Kind == Untyped && strings.Contains(v.Text, ",") {
+		if _, withComma := parseMarked(v.Text, ','); !withComma { // Such as 2,192,098.
+			return parseMarked(v.Text, '.')
+		}
+	}
+	return ParseNumber(v.Text)
+}
+
+// parseMarked reads a number with a decimal mark, and perhaps with the other mark, a space or an apostrophe between its thousands.
+func parseMarked(text string, mark byte) (Number, bool) {
+	sign := ""
+	if text != "" && (text[0] == '-' || text[0] == '+') {
+		sign, text = text[:1], text[1:]
+	}
+	whole, rest := cutDigits(text)
+	for mayGroup := whole != "" && len(whole) <= 3 && whole[0] != '0'; mayGroup && rest != "" && rest[0] != mark; {
+		separator, size := utf8.DecodeRuneInString(rest)
+		group, after := cutDigits(rest[size:])
+		if len(group) != 3 || !strings.ContainsRune(".,' \u00a0\u202f", separator) {
+			break
+		}
+		whole, rest = whole+group, after
+	}
+	switch {
+	case rest == "" || rest[0] == 'e' || rest[0] == 'E':
+		return ParseNumber(sign + whole + rest)
+	case rest[0] == mark && len(rest) > 1 && isDigit(rest[1]):
+		return ParseNumber(sign + whole + "." + rest[1:])
+	}
+	return Number{}, false
+}
+
+// Readings reports with which decimal marks a text is a number.
+func Readings(text string) (withPoint, withComma bool) {
+	_, withPoint = parseMarked(text, '.')
+	_, withComma = parseMarked(text, ',')
+	return withPoint, withComma
 }
 
 // hasMarks reports whether text is a number once its decimal mark is known.
 func hasMarks(text string) bool {
-	return strings.Contains(text, ",") && (markedNumbers["."].MatchString(text) || markedNumbers[","].MatchString(text))
+	withPoint, withComma := Readings(text)
+	return withComma && strings.Contains(text, ",") || withPoint && strings.ContainsAny(text, ".,")
 }
 
-func (n Notation) number(v Value) (Number, bool) {
-	if n.DecimalMark == "" || v.Kind.IsNumber() {
-		return ParseNumber(v.Text)
+// sheetDigits drops the digits of a spreadsheet's float past the 15 that it computes with, if a column has no room for them.
+func (n *Notation) sheetDigits(v Value, to Type) Value {
+	if !n.MayBeSheet || v.Kind != Float || to.Kind != Int && (to.Kind != Decimal || to.Precision == 0) {
+		return v
 	}
-	if !markedNumbers[n.DecimalMark].MatchString(v.Text) {
-		return Number{}, false
-	}
-	return ParseNumber(strings.Map(func(r rune) rune {
-		switch {
-		case string(r) == n.DecimalMark:
-			return '.'
-		case strings.ContainsRune("0123456789+-eE", r):
-			return r
+	if stored, ok := ParseNumber(v.Text); ok && stored.Places() > to.Scale {
+		f, _ := stored.Float(64)
+		if rounded, _ := ParseNumber(strconv.FormatFloat(f, 'e', FloatDigits-1, 64)); rounded.Places() <= to.Scale {
+			return Value{Decimal, rounded.WithPlaces(0).String()}
 		}
-		return -1
-	}, v.Text))
+	}
+	return v
 }
 
 func (n Notation) time(text string) (time.Time, Kind) {

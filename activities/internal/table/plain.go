@@ -22,9 +22,9 @@ func (n *Notation) isPlain(v Value, to *Type) bool {
 	case Bool:
 		return v.Text == "true" || v.Text == "false"
 	case Int, Decimal, Float:
-		whole, places, ok := plainNumber(v.Text)
+		whole, places, ok := PlainNumber(v.Text)
 		switch {
-		case !ok || n.DecimalMark == "," && places > 0:
+		case !ok || places > 0 && n.mark(v) == ',':
 			return false
 		case to.Precision > 0 && (places > to.Scale || whole > to.Precision-to.Scale):
 			return false
@@ -44,8 +44,8 @@ func (n *Notation) isPlain(v Value, to *Type) bool {
 	return false
 }
 
-// plainNumber measures a number such as -12.50 or 0.5. A lone 0 before the point is not counted.
-func plainNumber(text string) (whole, places int, ok bool) {
+// PlainNumber measures a number such as -12.50 or 0.5. A lone 0 before the point is not counted.
+func PlainNumber(text string) (whole, places int, ok bool) {
 	if text != "" && text[0] == '-' {
 		text = text[1:]
 	}

@@ -16,7 +16,7 @@ func TestConverterAgreesWithConvert(t *testing.T) {
 		rapid.SampledFrom([]string{"true", "false", "TRUE", "", "é", "\xff"}),
 	)
 	rapid.Check(t, func(t *rapid.T) {
-		v := Value{rapid.SampledFrom([]Kind{Untyped, Text, Binary}).Draw(t, "from"), texts.Draw(t, "text")}
+		v := Value{rapid.SampledFrom([]Kind{Untyped, UntypedPoint, UntypedComma, Text, Binary}).Draw(t, "from"), texts.Draw(t, "text")}
 		n := Notation{DecimalMark: rapid.SampledFrom([]string{"", ".", ","}).Draw(t, "mark")}
 		for kind := Untyped; kind <= JSON; kind++ {
 			for _, to := range []Type{{}, {Single: true}, {Scale: 6}, {Precision: 6, Scale: 2}, {Precision: 2, Scale: 4}, {Precision: 20}} {

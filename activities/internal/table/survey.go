@@ -14,7 +14,7 @@ func (n Notation) Survey(rows Reader) ([]Column, error) {
 	tallies := make([]tally, len(columns))
 	err := Each(rows, func(row []Value) error {
 		for i, v := range row {
-			if t := &tallies[i]; columns[i].Open && v.Kind != Null && !t.saw(Text) {
+			if t := &tallies[i]; columns[i].Open && v.Kind != Null && !t.saw(Text) && !t.addPlain(v, &n) {
 				t.add(v, n, rows)
 			}
 		}
@@ -24,6 +24,9 @@ func (n Notation) Survey(rows Reader) ([]Column, error) {
 		return nil, err
 	}
 	for i, t := range tallies {
+		if columns[i].OfSheet {
+			t.asSheet(n)
+		}
 		if err := t.doubt(columns[i].Name); err != nil {
 			return nil, err
 		}
@@ -45,6 +48,8 @@ type tally struct {
 	uneven, padded, infinite bool
 	// ragged is uneven, with whole numbers left aside.
 	ragged bool
+	// typed is set by a value that has a kind of its own, and hasNanos by a time finer than a microsecond.
+	typed, hasNanos bool
 	// marked and stray are the place and text of the first value such as 1,234, and such as N/A.
 	marked, stray string
 }
@@ -52,10 +57,24 @@ type tally struct {
 // strayAmongNumbers matches what stands for a missing number, numbers as accounts write them, and units.
 var strayAmongNumbers = regexp.MustCompile(`^(?i:n/?a|nan|null|none|-?inf|-|\\N|#[a-z/0!?]+|[(\[].*[)\]]|[\d.,]+-|(−|%|-?\p{Sc})[\d.,]*)$`)
 
+// IsStray reports whether a text is such as N/A or (5.25), which people put among numbers.
+func IsStray(text string) bool { return strayAmongNumbers.MatchString(text) }
+
+// asSheet keeps a column of text cells as text, unless an option says how to read it. All of a sheet's numbers are floats.
+func (t *tally) asSheet(n Notation) {
+	asked := n.DecimalMark != "" && t.only(Int, Decimal) || n.DateLayout != "" && t.only(Date, Timestamp, Instant)
+	switch {
+	case t.kinds != 0 && !t.typed && !asked:
+		t.kinds = 1 << Text
+	case t.saw(Float) && t.only(Int, Decimal, Float) && t.marked == "" && t.stray == "" && !t.beyondFloat:
+		t.kinds = 1 << Float
+	}
+}
+
 // doubt refuses to make text of a column that is meant as numbers, whose sums would then be wrong.
 func (t *tally) doubt(column string) error {
 	switch {
-	case !t.only(Int, Decimal):
+	case !t.only(Int, Decimal, Float):
 	case t.marked != "":
 		return fmt.Errorf(`%s in column %q may be a number or text: set from.decimal to its decimal mark, "," or ".", or name the column under types as text`, t.marked, column)
 	case t.stray != "" && t.hasNumbers:
@@ -74,9 +93,35 @@ func (t *tally) only(kinds ...Kind) bool {
 	return rest == 0
 }
 
+// addPlain is a quick add for the usual numbers and dates. It reports whether the value is one.
+func (t *tally) addPlain(v Value, n *Notation) bool {
+	kind, untyped := v.Kind, v.Kind.isUntyped()
+	if untyped && n.DateLayout != "" || !untyped && !kind.IsNumber() {
+		return false
+	}
+	whole, places, ok := PlainNumber(v.Text)
+	if !ok && untyped {
+		if _, _, kind = plainTime(v.Text); kind == Date {
+			t.kinds |= 1 << Date
+		}
+		return kind == Date
+	}
+	if !ok || whole+places > FloatDigits || v.Text == "-0" || places > 0 && n.mark(v) == ',' {
+		return false
+	}
+	if untyped {
+		if kind = Int; places > 0 {
+			kind, t.padded = Decimal, t.padded || places > 1 && v.Text[len(v.Text)-1] == '0'
+		}
+	}
+	t.measureDigits(whole, places)
+	t.kinds, t.typed = t.kinds|1<<kind, t.typed || !untyped
+	return true
+}
+
 func (t *tally) add(v Value, n Notation, rows Reader) {
 	kind := v.Kind
-	if kind == Untyped {
+	if t.typed = t.typed || !kind.isUntyped(); kind.isUntyped() {
 		// Neither an empty cell, quoted or not, nor spaces around a number or a date make its column text.
 		if v.Text = strings.TrimSpace(v.Text); v.Text == "" {
 			return
@@ -86,6 +131,8 @@ func (t *tally) add(v Value, n Notation, rows Reader) {
 		number, finite := ParseNumber(v.Text)
 		t.infinite = t.infinite || !finite
 		t.measure(number)
+	} else if kind == Timestamp || kind == Instant {
+		t.hasNanos = t.hasNanos || checkSeconds(v.Text, Type{Scale: 6}) != nil
 	}
 	t.kinds |= 1 << kind
 }
@@ -104,7 +151,7 @@ func (t *tally) addUntyped(v Value, n Notation, rows Reader) Kind {
 	switch {
 	case !ok && hasMarks(v.Text):
 		return noteFirst(&t.marked)
-	case !ok && strayAmongNumbers.MatchString(v.Text):
+	case !ok && IsStray(v.Text):
 		return noteFirst(&t.stray)
 	case !ok || number.CodeLike || strings.HasSuffix(v.Text, ".") || v.Text == "-0":
 		return Text
@@ -119,9 +166,13 @@ func (t *tally) addUntyped(v Value, n Notation, rows Reader) Kind {
 
 func (t *tally) measure(n Number) {
 	t.beyondFloat = t.beyondFloat || !n.IsFloat()
-	t.uneven = t.uneven || t.hasNumbers && len(n.Fraction) != t.places
-	t.ragged = t.ragged || t.places > 0 && n.Fraction != "" && len(n.Fraction) != t.places
-	t.whole, t.places, t.hasNumbers = max(t.whole, len(n.Whole)), max(t.places, len(n.Fraction)), true
+	t.measureDigits(len(n.Whole), len(n.Fraction))
+}
+
+func (t *tally) measureDigits(whole, places int) {
+	t.uneven = t.uneven || t.hasNumbers && places != t.places
+	t.ragged = t.ragged || t.places > 0 && places > 0 && places != t.places
+	t.whole, t.places, t.hasNumbers = max(t.whole, whole), max(t.places, places), true
 }
 
 func (t *tally) fittingType() Type {
@@ -129,6 +180,10 @@ func (t *tally) fittingType() Type {
 		if t.only(kind) {
 			return Type{Kind: kind}
 		}
+	}
+	secondPlaces := 6
+	if t.hasNanos {
+		secondPlaces = 9
 	}
 	switch {
 	case t.stray != "":
@@ -141,9 +196,9 @@ func (t *tally) fittingType() Type {
 		}
 		return Type{Kind: Decimal, Precision: max(t.whole+t.places, 1), Scale: t.places, Places: places, Floatable: !t.beyondFloat}
 	case t.only(Date, Timestamp):
-		return Type{Kind: Timestamp, Scale: 6}
+		return Type{Kind: Timestamp, Scale: secondPlaces}
 	case t.only(Instant):
-		return Type{Kind: Instant, Scale: 6}
+		return Type{Kind: Instant, Scale: secondPlaces}
 	case t.only(Binary):
 		return Type{Kind: Binary}
 	}

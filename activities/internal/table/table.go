@@ -27,7 +27,13 @@ const (
 	Instant        // 2027-01-31T09:00:00.5Z
 	Binary         // The bytes themselves.
 	JSON           // A document.
+
+	// Only a value has one of these. It is Untyped, and the rest of its file shows which decimal mark it has if it is a number.
+	UntypedPoint
+	UntypedComma
 )
+
+func (k Kind) isUntyped() bool { return k == Untyped || k >= UntypedPoint }
 
 // IsNumber reports whether the kind is Int, Decimal or Float.
 func (k Kind) IsNumber() bool { return k == Int || k == Decimal || k == Float }
@@ -98,6 +104,8 @@ type Column struct {
 	Open bool
 	// Local marks a Timestamp that is not known to be in UTC.
 	Local bool
+	// OfSheet marks a column of a spreadsheet, whose Untyped values are text unless numbers or dates stand beside them.
+	OfSheet bool
 	// KeyPosition is the column's position in its table's primary key, from 1. It is 0 outside the key.
 	KeyPosition int
 }

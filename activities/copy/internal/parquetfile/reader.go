@@ -1,60 +1,109 @@
-// Package parquetfile reads and writes Parquet files whose columns are not nested.
+// Package parquetfile reads and writes Parquet files. A nested column is read as JSON.
 package parquetfile
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/rota/rota/activities/internal/table"
 )
 
-const batchRows = 256
-
 // Reader is a table.Reader.
 type Reader struct {
-	rows     parquet.RowReader
-	columns  []table.Column
-	decoders []decoder
-	buffer   []parquet.Row
-	batch    []parquet.Row
-	// err comes after the batch.
-	err          error
-	row          []table.Value
-	count, total int64
+	file *io.SectionReader
+	// groups are the row groups not yet begun, and left counts the rows that remain of the current one.
+	groups  []format.RowGroup
+	left    int64
+	root    *node
+	columns []table.Column
+	row     []table.Value
+	count   int64
+	arena   table.Arena
+	scratch []byte
 }
 
-// NewReader reads the file's schema.
-func NewReader(file io.ReaderAt, size int64) (_ *Reader, err error) {
+// NewReader reads the file's schema, and refuses a column whose type it cannot read.
+func NewReader(file *io.SectionReader) (_ *Reader, err error) {
 	defer recoverDamage(&err)
-	opened, err := parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	metadata, elements, err := readFooter(file)
 	if err != nil {
 		return nil, fmt.Errorf("cannot be read as Parquet: %w", err)
 	}
-	r := &Reader{rows: parquet.NewReader(opened), buffer: make([]parquet.Row, batchRows), total: opened.NumRows()}
-	for i, field := range opened.Schema().Fields() {
-		if !field.Leaf() || field.Repeated() {
-			return nil, fmt.Errorf("column %q is a list, map or group, and only flat Parquet files can be read", field.Name())
+	r := &Reader{file: file, groups: metadata.RowGroups}
+	if r.root, err = (&schema{elements: elements, arena: &r.arena}).build(nil); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, field := range r.root.children {
+		column := table.Column{Type: table.Type{Kind: table.JSON}}
+		if field.isFlat() {
+			column = field.leaves[0].column
 		}
-		t, decode := decoderFor(field.Type())
-		if _, ok := opened.Metadata().Schema[i+1].LogicalType.Value.(*format.Float16Type); ok { // The library's type leaves this out.
-			t, decode = table.Type{Kind: table.Float}, decodeFloat16
-		}
-		if decode == nil {
-			return nil, fmt.Errorf("column %q has the type %s, which cannot be read", field.Name(), field.Type())
-		}
-		r.columns, r.decoders = append(r.columns, table.Column{Name: field.Name(), Type: t}), append(r.decoders, decode)
+		r.columns, names = append(r.columns, column), append(names, field.name)
+	}
+	for i, name := range table.Distinct(names) {
+		r.columns[i].Name = cmp.Or(name, fmt.Sprintf("column_%d", i+1))
 	}
 	r.row = make([]table.Value, len(r.columns))
 	return r, nil
 }
 
-// The library panics on some damaged files, and a worker runs other steps too.
+var errEncrypted = errors.New("it is encrypted")
+
+func readFooter(file *io.SectionReader) (*format.FileMetaData, []element, error) {
+	tail := make([]byte, 8)
+	if _, err := file.ReadAt(tail, max(file.Size()-8, 0)); err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	size := int64(binary.LittleEndian.Uint32(tail))
+	switch magic := string(tail[4:]); {
+	case magic == "PARE":
+		return nil, nil, errEncrypted
+	case magic != "PAR1" || size > min(file.Size()-12, maxPageBytes):
+		return nil, nil, errors.New("it does not end as such a file does, so it is cut short or is something else")
+	}
+	footer := make([]byte, size)
+	if _, err := file.ReadAt(footer, file.Size()-8-size); err != nil {
+		return nil, nil, err
+	}
+	var metadata format.FileMetaData
+	// The library reads a logical type that it does not know as none at all.
+	var outline struct {
+		Schema []struct {
+			LogicalType *struct{} `thrift:"10,optional"`
+		} `thrift:"2,required"`
+	}
+	for _, into := range []any{&metadata, &outline} {
+		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(into); err != nil {
+			return nil, nil, err
+		}
+	}
+	if metadata.EncryptionAlgorithm.Value != nil {
+		return nil, nil, errEncrypted
+	}
+	elements := make([]element, len(metadata.Schema))
+	for i, e := range metadata.Schema {
+		elements[i] = element{e, e.LogicalType.Value == nil && outline.Schema[i].LogicalType != nil}
+	}
+	return &metadata, elements, nil
+}
+
+// A failure is an error met deep within a row, on its way to recoverDamage.
+type failure struct{ error }
+
+// Damage can also put an index out of range, here or in the library, and a worker runs other steps too.
 func recoverDamage(err *error) {
-	if cause := recover(); cause != nil {
+	switch cause := recover().(type) {
+	case nil:
+	case failure:
+		*err = cause.error
+	default:
 		*err = fmt.Errorf("the Parquet file is damaged: %v", cause)
 	}
 }
@@ -68,22 +117,40 @@ func (r *Reader) Place() table.Place { return table.Row(r.count) }
 // Read returns the next row, or io.EOF.
 func (r *Reader) Read() (_ []table.Value, err error) {
 	defer recoverDamage(&err)
-	for len(r.batch) == 0 {
-		if errors.Is(r.err, io.EOF) && r.count != r.total {
-			return nil, fmt.Errorf("the Parquet file is damaged: it gave %d of its %d rows", r.count, r.total)
-		} else if r.err != nil {
-			return nil, r.err
-		}
-		var n int
-		n, r.err = r.rows.ReadRows(r.buffer)
-		r.batch = r.buffer[:n]
-	}
-	clear(r.row)
-	for _, v := range r.batch[0] {
-		if !v.IsNull() {
-			r.row[v.Column()] = r.decoders[v.Column()](v)
+	for r.left <= 0 {
+		if err := r.nextGroup(); err != nil {
+			return nil, err
 		}
 	}
-	r.batch, r.count = r.batch[1:], r.count+1
+	r.left, r.count = r.left-1, r.count+1
+	for i, field := range r.root.children {
+		if field.isFlat() {
+			r.row[i] = field.leaves[0].next()
+		} else if r.scratch = field.appendField(r.scratch[:0]); string(r.scratch) == "null" {
+			r.row[i] = table.Value{}
+		} else {
+			r.row[i] = table.Value{Kind: table.JSON, Text: r.arena.Text(r.scratch)}
+		}
+	}
 	return r.row, nil
+}
+
+func (r *Reader) nextGroup() error {
+	for _, leaf := range r.root.leaves {
+		if leaf.hasNext() {
+			return fmt.Errorf("the Parquet file is damaged: column %q has more values than there are rows", leaf.path)
+		}
+	}
+	if len(r.groups) == 0 {
+		return io.EOF
+	}
+	group := r.groups[0]
+	r.groups, r.left = r.groups[1:], group.NumRows
+	for i, leaf := range r.root.leaves {
+		if group.Columns[i].FilePath != "" {
+			return fmt.Errorf("column %q is kept in another file, %s", leaf.path, group.Columns[i].FilePath)
+		}
+		leaf.pages.open(r.file, &group.Columns[i].MetaData)
+	}
+	return nil
 }

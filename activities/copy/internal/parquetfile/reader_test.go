@@ -2,6 +2,7 @@ package parquetfile
 
 import (
 	"bytes"
+	"io"
 	"math"
 	"testing"
 
@@ -16,7 +17,7 @@ import (
 func read[Row any](t *testing.T, row Row) (object string, err error) {
 	var file bytes.Buffer
 	require.NoError(t, parquet.Write(&file, []Row{row}))
-	r, err := NewReader(bytes.NewReader(file.Bytes()), int64(file.Len()))
+	r, err := NewReader(io.NewSectionReader(bytes.NewReader(file.Bytes()), 0, int64(file.Len())))
 	if err != nil {
 		return "", err
 	}
@@ -39,9 +40,4 @@ func TestTypesThatOtherWritersUse(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, `{"Small":-1,"U32":4294967295,"U64":18446744073709551615,"Single":0.1,"Cents":-0.05,"Millis":"1969-12-31T23:59:59.999Z",`+
 		`"Noon":"12:00:00","ID":"00000000-0000-0000-0000-000000000001","Spark":"1970-01-02 00:00:00.000000001"}`, got)
-}
-
-func TestNestedColumnsAreRefused(t *testing.T) {
-	_, err := read(t, struct{ Tags []string }{})
-	assert.ErrorContains(t, err, `column "Tags" is a list`)
 }
