@@ -117,9 +117,10 @@ func TestThreeServersFireTwoHundredJobsOncePerSlot(t *testing.T) {
 // This build trusts its own memory of a cursor, as a scheduler does that relies on its lease, and has no unique index to stop it.
 var withoutGuard = map[string][][2]string{
 	"scheduler/fire.go": {
-		{"	if err != nil || !cursor.Active {", "	if c, ok := believed[ref]; ok && cursor.Active {\nc.Revision = cursor.Revision\ncursor = c\n}\nif err != nil || !cursor.Active {"},
-		{"	swapped, err := tx.SwapCursor(cursor)", "believed[triggerRef{cursor.DAG, cursor.TriggerKey}] = *cursor\nswapped, err := tx.SwapCursor(cursor)"},
-		{"func swap(", "var believed = map[triggerRef]model.Cursor{}\n\nfunc swap("},
+		{"	if err != nil || !cursor.Active {", "	if known, ok := believed.Load(ref); ok && cursor.Active {\nc := known.(model.Cursor)\nc.Revision = cursor.Revision\ncursor = c\n}\nif err != nil || !cursor.Active {"},
+		{"	swapped, err := tx.SwapCursor(cursor)", "believed.Store(triggerRef{cursor.DAG, cursor.TriggerKey}, *cursor)\nswapped, err := tx.SwapCursor(cursor)"},
+		{"func swap(", "var believed sync.Map\n\nfunc swap("},
+		{`	"time"`, `	"sync"` + "\n" + `	"time"`},
 	},
 	"internal/store/runs.go":                      {{" ON CONFLICT (dag, trigger_key, scheduled_at) WHERE trigger_key <> '' DO NOTHING", ""}},
 	"internal/store/migrations/00001_initial.sql": {{"CREATE UNIQUE INDEX runs_slot", "CREATE INDEX runs_slot"}},

@@ -2,9 +2,9 @@ package runs_test
 
 import (
 	"cmp"
-	"crypto/rand"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,27 +34,31 @@ func setup(t *testing.T, source string) world {
 }
 
 func setupOn(t testing.TB, config store.Config, source string) world {
+	w := serverOn(t, config)
+	w.define(dag.KindDAG, "job", source)
+	return w
+}
+
+// serverOn is one of any number that share a store.
+func serverOn(t testing.TB, config store.Config) world {
 	db, err := store.Open(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	sealer, err := vault.New(rand.Text())
+	sealer, err := vault.New(strings.Repeat("k", 32))
 	require.NoError(t, err)
 	definitions, log := catalog.New(), slog.New(slog.DiscardHandler)
 	placer := placement.New(placement.Config{Store: db, Catalog: definitions, Log: log, LostAfter: time.Minute})
 	service := runs.New(runs.Config{
 		Store: db, Catalog: definitions, Scheduler: scheduler.New(db, definitions, log), Vault: sealer, Placer: placer, Log: log, UserText: true,
 	})
-	require.NoError(t, db.Update(t.Context(), func(tx *store.Tx) error {
-		version := model.Version{Kind: "dag", Name: "job", File: "job.yaml", Source: []byte(source)}
-		err := tx.AddVersion(&version)
-		return cmp.Or(err, tx.SaveDefinition(model.Definition{Kind: "dag", Name: "job", VersionID: version.ID}))
-	}))
 	return world{service, t}
 }
 
-func (w world) trigger() model.RunRef {
+func (w world) trigger() model.RunRef { return w.triggerOf("job") }
+
+func (w world) triggerOf(name string) model.RunRef {
 	run, err := store.Get(w.t.Context(), w.Store, func(tx *store.Tx) (*model.Run, error) {
-		live, err := w.Catalog.Live(tx.Reader, dag.KindDAG, "job")
+		live, err := w.Catalog.Live(tx.Reader, dag.KindDAG, name)
 		if err != nil {
 			return nil, err
 		}

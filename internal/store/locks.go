@@ -1,7 +1,7 @@
 package store
 
 import (
-	"hash/crc32"
+	"hash/fnv"
 	"strconv"
 	"strings"
 )
@@ -17,17 +17,17 @@ import (
 //	the limits     a worker's capacity and a pool's slots, during the commit alone: see limits.go
 //
 // Lists that span runs or DAGs take none, unless they say so.
-type lockKind int
+type lockKind string
 
 const (
-	definitionsLock lockKind = 0x726f7400 + iota // "rot", to keep clear of other programs' advisory locks.
-	eventLock
-	dagLock
-	workerLock
-	limitLock
+	definitionsLock lockKind = "definitions_lock"
+	eventLock       lockKind = "event_lock"
+	dagLock         lockKind = "dag_lock"
+	workerLock      lockKind = "worker_lock"
+	limitLock       lockKind = "limit_lock"
+	idLock          lockKind = "id_lock"
 	// namedLock is for whatever else is read and then changed: a setting, the accounts, a channel.
-	namedLock
-	idLock
+	namedLock lockKind = "named_lock"
 )
 
 type lockMode int
@@ -47,19 +47,23 @@ type heldLocks map[lockKey]lockMode
 // writerLock is the key of the lock on definitions. It spells "rota", and an older Rota takes it for every write.
 const writerLock = "1919906913"
 
-// args gives the arguments of PostgreSQL's functions. Names that share a hash only wait for each other needlessly.
-func (k lockKey) args() string {
+// id is the key of PostgreSQL's advisory lock. Names that share one only wait for each other needlessly.
+func (k lockKey) id() int64 {
 	if k.kind == definitionsLock {
-		return writerLock
+		id, _ := strconv.ParseInt(writerLock, 10, 64)
+		return id
 	}
-	return strconv.Itoa(int(k.kind)) + ", " + strconv.Itoa(int(crc32.ChecksumIEEE([]byte(k.name))>>1))
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(string(k.kind) + " " + k.name))
+	return int64(hash.Sum64() >> 1)
 }
 
+// statement names the kind of lock, for whoever sees it wait.
 func (k lockKey) statement(mode lockMode) statement {
 	if mode == shared {
-		return ignoring(`SELECT pg_advisory_xact_lock_shared(` + k.args() + `)`)
+		return ignoring(`SELECT pg_advisory_xact_lock_shared(?) AS `+string(k.kind), k.id())
 	}
-	return ignoring(`SELECT pg_advisory_xact_lock(` + k.args() + `)`)
+	return ignoring(`SELECT pg_advisory_xact_lock(?) AS `+string(k.kind), k.id())
 }
 
 // lock is taken with the next statement, and so costs no round trip. It returns r, to be read from.
@@ -111,7 +115,7 @@ func (tx *Tx) TryLockDAGs(names []string) (busy []string, err error) {
 	}
 	tries := []string{`pg_try_advisory_xact_lock_shared(` + writerLock + `)`}
 	for _, name := range names {
-		tries = append(tries, `pg_try_advisory_xact_lock(`+lockKey{dagLock, name}.args()+`)`)
+		tries = append(tries, `pg_try_advisory_xact_lock(`+strconv.FormatInt(lockKey{dagLock, name}.id(), 10)+`)`)
 	}
 	got, err := all[bool](tx.Reader, `SELECT unnest(ARRAY[`+strings.Join(tries, ", ")+`])`)
 	if err != nil || !got[0] {

@@ -38,6 +38,9 @@ func (c *connection) forward() {
 	var directions sync.WaitGroup
 	directions.Go(func() {
 		readAll(c.client, func(data []byte) {
+			if rewrite := c.proxy.rewrite.Load(); rewrite != nil {
+				(*rewrite)(data)
+			}
 			if !c.asking.Swap(true) {
 				c.proxy.roundTrips.Add(1)
 			}

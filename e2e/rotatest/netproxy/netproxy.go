@@ -15,6 +15,7 @@ type Proxy struct {
 	listener   net.Listener
 	delay      atomic.Int64
 	roundTrips atomic.Int64
+	rewrite    atomic.Pointer[func([]byte)]
 	running    sync.WaitGroup
 
 	mu          sync.Mutex // Guards the fields below.
@@ -53,6 +54,9 @@ func (p *Proxy) Address() string { return p.listener.Addr().String() }
 
 // SetDelay changes the delay, of present connections too.
 func (p *Proxy) SetDelay(delay time.Duration) { p.delay.Store(int64(delay)) }
+
+// Rewrite lets a function change, in place, each piece that clients send from now on.
+func (p *Proxy) Rewrite(change func([]byte)) { p.rewrite.Store(&change) }
 
 // RoundTrips counts the times that a client began to send: first, or after the target had.
 func (p *Proxy) RoundTrips() int64 { return p.roundTrips.Load() }
