@@ -35,8 +35,8 @@ const fullFor = time.Second
 
 // refuseIfFull is for a run whose sender can ask again. A child has no such sender, and so always queues.
 func (s *Scheduler) refuseIfFull(tx *store.Tx, spec *dag.Spec) error {
-	if spec.SkipsWhenFull() {
-		return nil
+	if err := s.refuseIfCrowded(tx, spec); err != nil || spec.SkipsWhenFull() {
+		return err
 	}
 	if at, known := s.foundFull.Load(spec.Name); !known || tx.Now.Sub(at.(time.Time)).Abs() >= fullFor {
 		full := func(q queue) bool { return q.requested() >= MaxRequested }

@@ -25,7 +25,9 @@ type Scheduler struct {
 
 	share atomic.Pointer[share] // Nil for a server that is alone.
 
-	foundFull sync.Map // When, by the DAG's name.
+	foundFull  sync.Map // When, by the DAG's name.
+	openCounts sync.Map // An openCount, by the DAG's name.
+	maxOpen    int
 
 	backlog backlog
 	firing  sync.WaitGroup
@@ -37,7 +39,10 @@ type Scheduler struct {
 
 // New returns a scheduler that does nothing until Run or Tick is called.
 func New(s *store.Store, c *catalog.Catalog, log *slog.Logger) *Scheduler {
-	return &Scheduler{store: s, catalog: c, log: log, startable: loop.NewWaker(), cancellable: loop.NewWaker(), backlog: backlog{seen: map[triggerRef]time.Time{}}}
+	return &Scheduler{
+		store: s, catalog: c, log: log, maxOpen: MaxOpen,
+		startable: loop.NewWaker(), cancellable: loop.NewWaker(), backlog: backlog{seen: map[triggerRef]time.Time{}},
+	}
 }
 
 // Run ticks at the start of each second until ctx ends.

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/store/datadir"
 	"github.com/rota/rota/internal/temporal"
 	"github.com/rota/rota/server/console"
@@ -13,6 +14,7 @@ import (
 // The defaults of Config.
 const (
 	DefaultLostAfter = 25 * time.Second
+	DefaultMaxCalled = runs.DefaultMaxCalled
 	DefaultGrace     = 30 * time.Second
 )
 
@@ -45,6 +47,8 @@ type Config struct {
 
 	// Capacity is that of the server's own worker.
 	Capacity int
+	// MaxCalled is how many called runs may be open below one run. Zero is DefaultMaxCalled.
+	MaxCalled int
 	// LostAfter is how long a worker may be silent before it counts as lost, and the least term of a lease.
 	LostAfter time.Duration
 

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -30,9 +29,6 @@ import (
 	"github.com/rota/rota/server/ops"
 	"github.com/rota/rota/workflows"
 )
-
-// Temporal makes much garbage and keeps little, so collecting less often buys speed with little memory.
-const gcPercent = 300
 
 // Server is a running Rota.
 type Server struct {
@@ -60,13 +56,10 @@ type Server struct {
 
 // Start returns once the server answers. ctx bounds only that.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	s := &Server{config: config, open: http.NewServeMux(), guarded: http.NewServeMux()}
 	// What is most likely to be wrong comes first, and what makes runs last.
 	for _, step := range []func(context.Context) error{
-		s.lockData, s.refuseSplit, s.makeRoom, s.listen, s.copyBeforeUpgrade, s.openStore, s.openStorage, s.startTemporal, s.guardDisk, s.wire,
+		s.tuneGC, s.lockData, s.refuseSplit, s.makeRoom, s.listen, s.copyBeforeUpgrade, s.openStore, s.openStorage, s.startTemporal, s.guardDisk, s.wire,
 		s.joinCluster, s.readFolder, s.holdAfterRestore, s.startWorkers,
 		s.openProxy, s.mountConsole, s.startExecutors, s.startAlerts, s.mountMetrics, s.mountProfiles, s.serve, s.startLoops,
 	} {
@@ -129,7 +122,7 @@ func (s *Server) wire(context.Context) error {
 	})
 	service.Runs = runs.New(runs.Config{
 		Store: service.Store, Catalog: service.Catalog, Scheduler: service.Scheduler, Vault: service.Vault,
-		Placer: service.Placer, Log: log, Alone: s.config.Alone,
+		Placer: service.Placer, Log: log, MaxCalled: s.config.MaxCalled, Alone: s.config.Alone,
 		Workflows: s.workflows, URL: service.URL, UserText: !s.inCluster() || s.config.TemporalUserText,
 	})
 	service.Dispatcher = scheduler.NewDispatcher(service.Scheduler, service.Runs)

@@ -42,6 +42,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the file of its key")
 	flags.BoolVar(&config.Insecure, "insecure", false, "allow listening beyond loopback with no TLS")
 	flags.IntVar(&config.Capacity, "capacity", worker.DefaultCapacity, "how many steps the server's own worker runs at once")
+	flags.IntVar(&config.MaxCalled, "max-called", server.DefaultMaxCalled, "how many called runs may be open below one run before nested calls wait")
 	flags.DurationVar(&config.LostAfter, "lost-after", server.DefaultLostAfter, "how long a worker may be silent before it is lost, and the least that its steps are given")
 	flags.DurationVar(&grace, "grace", server.DefaultGrace, "how long running steps get to finish at shutdown")
 	addOIDCFlags(flags, &config.OIDC)
@@ -55,8 +56,8 @@ func serveCommand() *cobra.Command {
 				return fmt.Errorf("%s is not a folder", config.Folder)
 			}
 		}
-		if config.Capacity < 1 || config.LostAfter < 2*time.Second {
-			return errors.New("--capacity is at least 1, and --lost-after at least 2s")
+		if config.Capacity < 1 || config.MaxCalled < 1 || config.LostAfter < 2*time.Second {
+			return errors.New("--capacity and --max-called are at least 1, and --lost-after at least 2s")
 		}
 		config.Retention = keep.Std()
 		if config.Log, err = logs.logger(); err != nil {

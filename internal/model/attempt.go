@@ -126,6 +126,9 @@ func SlotOfTopic(topic string) time.Time {
 // ReturnTopic is announced when a vanished DAG is back, or is no longer awaited.
 func ReturnTopic(dag string) string { return "return:" + dag }
 
+// RoomTopic is that of a pending call, while too many called runs are open below a run.
+func RoomTopic(root string) string { return "room:" + root }
+
 // RunTopic is announced when the run ends.
 func RunTopic(id string) string { return RunTopicPrefix + id }
 

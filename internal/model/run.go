@@ -50,6 +50,8 @@ type Run struct {
 	EventID    int64  `db:"event_id" json:"-"`
 	Parent     string `db:"parent" json:"parent,omitempty"`
 	Backfill   string `db:"backfill" json:"backfill,omitempty"`
+	// CallRoot is, for a called run, the first run of its chain of calls.
+	CallRoot string `db:"call_root" json:"-"`
 
 	Params  Params  `db:"params" json:"params,omitempty"`
 	Outputs Outputs `db:"outputs" json:"outputs,omitempty"`

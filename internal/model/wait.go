@@ -32,7 +32,7 @@ func (a Attempt) WaitKind() WaitKind {
 	switch start, _, _ := strings.Cut(a.Topic, ":"); {
 	case a.Topic == "" && a.Phase == Parked:
 		return WaitTime
-	case a.Topic == "":
+	case a.Topic == "" || start == "room":
 		return WaitPlace
 	case start == "date":
 		return WaitDAG

@@ -121,6 +121,9 @@ func (rt *runTx) advance(step *dag.Step, a *model.Attempt, request workflows.Att
 	case a.Handler != "":
 		return rt.makeReady(step, a)
 	}
+	if waits, err := rt.awaitRoom(a); waits || err != nil {
+		return err
+	}
 	if err := rt.park(step, a); err != nil {
 		return err
 	}

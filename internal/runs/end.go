@@ -11,6 +11,9 @@ import (
 // endAttempt records an outcome. A success also ends the part; what follows any other is for the workflow to decide.
 func (rt *runTx) endAttempt(a *model.Attempt, outcome model.Outcome, outputs model.Values) error {
 	rt.pass = nil
+	if err := rt.handOverRoom(a); err != nil {
+		return err
+	}
 	if err := rt.Placer.Release(rt.tx, a, outcome); err != nil || outcome.State != model.Succeeded && len(outputs) == 0 {
 		return err
 	}

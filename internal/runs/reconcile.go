@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/rota/rota/internal/model"
@@ -12,26 +11,30 @@ import (
 
 const (
 	reconcileEvery = 5 * time.Second
-	// lookUpsPerPass keeps the cost flat however many runs are open. Each has its turn.
-	lookUpsPerPass   = 100
-	forgetWorkersFor = 24 * time.Hour
+	// These keep the cost flat however many runs are open. Those with a step on a worker have a round of their own,
+	// so that their turns come as often however many others only wait.
+	busyLookUpsPerPass = 100
+	lookUpsPerPass     = 25
+	forgetWorkersFor   = 24 * time.Hour
 )
 
 // A reconciler settles the runs whose workflow ended behind Rota's back, and ends the stray activities that nothing has pointed to.
 type reconciler struct {
 	*Service
-	line []model.Run // The runs that are still to be looked up in this round.
+	list    func(*store.Reader) ([]string, error)
+	perPass int
+	line    []string // The runs that are still to be looked up in this round.
 }
 
 func (r *reconciler) pass(ctx context.Context) (err error) {
 	if len(r.line) == 0 {
 		// The round starts with the next pass, by when most runs have ended by themselves.
-		r.line, err = r.Store.Read(ctx).AllAdmittedRuns()
-		return errors.Join(err, r.Store.Update(ctx, forgetWorkers))
+		r.line, err = r.list(r.Store.Read(ctx))
+		return err
 	}
-	for lookUps := 0; len(r.line) > 0 && lookUps < lookUpsPerPass && err == nil; r.line = r.line[1:] {
+	for lookUps := 0; len(r.line) > 0 && lookUps < r.perPass && err == nil; r.line = r.line[1:] {
 		var run model.Run
-		if run, err = r.Store.Read(ctx).Run(r.line[0].ID); err == nil && run.Admitted && !run.OldWorkflow {
+		if run, err = r.Store.Read(ctx).Run(r.line[0]); err == nil && run.Admitted && !run.OldWorkflow {
 			lookUps++
 			err = r.compare(ctx, run)
 		}

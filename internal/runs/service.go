@@ -31,6 +31,8 @@ type Config struct {
 	URL string
 	// UserText lets Temporal's histories hold masked reasons, log lines, parameters and outputs.
 	UserText bool
+	// MaxCalled is how many called runs may be open below one run. Zero is DefaultMaxCalled.
+	MaxCalled int
 	// Alone is for `rota run`: every group is local, and nothing else will ever arrive.
 	Alone bool
 }

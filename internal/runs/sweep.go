@@ -22,13 +22,15 @@ func (s *Service) Sweep(ctx context.Context) {
 	run("look for awaited files", time.Second, s.filesAwaited.added, newFileSearch(s).pass)
 	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return s.Store.Update(ctx, s.suspectUnclaimed) })
 	run("end stray activities", reconcileEvery, s.suspects.added, s.checkSuspects)
+	run("let waiting calls begin", time.Second, nil, s.shareRoom)
 	run("free cached outputs", resultsIdle, nil, s.dropIdleResults)
 	run("drop old evaluations", reconcileEvery, nil, func(context.Context) error {
 		s.kept.dropExpired()
 		return nil
 	})
-	r := &reconciler{Service: s}
-	run("compare runs with Temporal", reconcileEvery, nil, r.pass)
+	run("compare runs with Temporal", reconcileEvery, nil, (&reconciler{Service: s, list: (*store.Reader).AdmittedIDs, perPass: lookUpsPerPass}).pass)
+	run("compare busy runs with Temporal", reconcileEvery, nil, (&reconciler{Service: s, list: (*store.Reader).BusyIDs, perPass: busyLookUpsPerPass}).pass)
+	run("forget workers", time.Minute, nil, func(ctx context.Context) error { return s.Store.Update(ctx, forgetWorkers) })
 	loops.Wait()
 }
 

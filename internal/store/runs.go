@@ -53,20 +53,18 @@ func (r *Reader) AdmittedRuns(dag string) ([]model.Run, error) {
 	return all[model.Run](r.lockDAG(dag), `SELECT * FROM runs WHERE admitted AND dag = ? ORDER BY seq`, dag)
 }
 
-// AllAdmittedRuns lists every run that has, or is about to have, a workflow.
-func (r *Reader) AllAdmittedRuns() ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE admitted`)
-}
+// toDispatch must be written as in its index.
+const toDispatch = `SELECT * FROM runs WHERE admitted AND (state = 'queued' OR old_workflow OR cancel_reason <> '')`
 
 // RunsToStart lists the admitted runs that no workflow of this format has opened, most urgent first.
 func (r *Reader) RunsToStart() ([]model.Run, error) {
 	// "|| ''" keeps the planner off the index on state, which holds every run that waits in line.
-	return all[model.Run](r, `SELECT * FROM runs WHERE admitted AND (state || '' = 'queued' OR old_workflow) ORDER BY priority DESC, seq + 0`)
+	return all[model.Run](r, toDispatch+` AND (state || '' = 'queued' OR old_workflow) ORDER BY priority DESC, seq + 0`)
 }
 
 // RunsToCancel lists the running runs whose cancellation has not reached Temporal.
 func (r *Reader) RunsToCancel() ([]model.Run, error) {
-	return all[model.Run](r, `SELECT * FROM runs WHERE admitted AND cancel_reason <> '' AND NOT cancel_sent`)
+	return all[model.Run](r, toDispatch+` AND cancel_reason <> '' AND NOT cancel_sent`)
 }
 
 const inLine = ` FROM runs WHERE state = 'queued' AND NOT admitted AND dag = ? AND backfill = ?`
