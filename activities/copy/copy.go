@@ -18,6 +18,8 @@ var Handler = activities.Func("copy", run)
 type outputs struct {
 	Rows    int64    `json:"rows"`
 	Columns []string `json:"columns"`
+	// Rejected counts the bad rows, which Rows does not.
+	Rejected int `json:"rejected"`
 	// Created is true if the table was missing.
 	Created bool   `json:"created"`
 	File    string `json:"file,omitempty"`
@@ -54,7 +56,12 @@ func transfer(ctx context.Context, step *activities.Step, in input) (out outputs
 		return outputs{}, err
 	}
 	if in.To.File != "" {
-		return toFile(ctx, src)
+		out, err = toFile(ctx, src)
+	} else {
+		out, err = toTable(ctx, src)
 	}
-	return toTable(ctx, src)
+	if out.Rejected = len(src.rejected.rows); err != nil {
+		return out, src.explainFailure(ctx, err)
+	}
+	return out, nil
 }

@@ -67,7 +67,7 @@ func (p place) checkFormat(f *faults, side string) {
 func (o origin) checkLayout(f *faults) {
 	o.onlyFor(f, "from", "a CSV file", []string{"csv"}, map[string]bool{"quote": o.Quote != ""})
 	o.onlyFor(f, "from", "a CSV file or a workbook", []string{"csv", "xlsx"}, map[string]bool{
-		"null_text": o.NullText != "", "header_line": o.HeaderLine != 0, "footer_lines": o.FooterLines != nil,
+		"null_text": o.NullText != "" && o.DB == "", "header_line": o.HeaderLine != 0, "footer_lines": o.FooterLines != nil,
 		"columns": o.Columns != nil, "keep_blank_rows": o.KeepBlankRows,
 	})
 	o.onlyFor(f, "from", "a workbook", []string{"xlsx"}, map[string]bool{"merged_cells": o.MergedCells != ""})

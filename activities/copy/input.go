@@ -21,8 +21,10 @@ type input struct {
 	Create *bool             `json:"create"`
 	Types  map[string]string `json:"types"`
 
-	MinRows        *int64 `json:"min_rows" validate:"omitnil,min=0"`
-	MissingColumns string `json:"missing_columns" validate:"omitempty,oneof=fail default"`
+	MinRows        *int64        `json:"min_rows" validate:"omitnil,min=0"`
+	MissingColumns string        `json:"missing_columns" validate:"omitempty,oneof=fail default"`
+	NewColumns     string        `json:"new_columns" validate:"omitempty,oneof=fail add ignore"`
+	Rejects        *rejectsInput `json:"rejects"`
 
 	Where string          `json:"where"`
 	Args  json.RawMessage `json:"args"`
@@ -96,8 +98,10 @@ func (in *input) Validate() error {
 		f.addIf(in.Key != nil, "key", "is only for a table")
 		f.addIf(in.Create != nil, "create", "is only for a table")
 		f.addIf(in.MissingColumns != "", "missing_columns", "is only for a table")
+		f.addIf(in.NewColumns != "", "new_columns", "is only for a table")
 	}
 	in.checkWhere(&f)
+	in.checkRejects(&f)
 	for column, name := range in.Types {
 		_, err := parseType(name)
 		f.add("types."+column, err)

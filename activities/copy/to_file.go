@@ -28,12 +28,15 @@ func toFile(ctx context.Context, src *source) (outputs, error) {
 	if err != nil {
 		return outputs{}, err
 	}
-	rows := src.counted(ctx, typed, "%d rows")
+	rows := src.counted(ctx, src.skipping(typed, src.reject), "%d rows")
 	name, err := src.writeFile(ctx, to, func(file io.Writer) error {
 		if err := cmp.Or(src.encode(file, to, rows), context.Cause(ctx)); err != nil {
 			return err
 		}
-		return cmp.Or(src.in.checkRowCount(rows.count), src.checkUnchanged(ctx))
+		if err := src.in.checkRowCount(rows.count); err != nil {
+			return err
+		}
+		return src.finish(ctx)
 	})
 	return outputs{Rows: rows.count, Columns: table.Names(rows.Columns()), File: name}, err
 }
@@ -44,7 +47,7 @@ func typedForFile(ctx context.Context, src *source) (table.Reader, error) {
 	if format == "csv" || format != "parquet" && !src.readsFormat("csv") && !src.readsFormat("xlsx") {
 		return src.rows, nil
 	}
-	columns, err := src.settle(ctx, nil)
+	columns, err := src.settle(ctx, slices.Clone(src.rows.Columns()))
 	if err != nil {
 		return nil, err
 	}

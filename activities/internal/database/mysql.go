@@ -1,15 +1,20 @@
 package database
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"database/sql"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/rota/rota/activities/internal/script"
 	"github.com/rota/rota/activities/internal/table"
 )
 
@@ -40,6 +45,9 @@ func (s *Session) openMySQL(ctx context.Context, address Address) error {
 	if err != nil {
 		return err
 	}
+	if s.purpose.isCopy() { // The server could then ask for any file of the worker's.
+		config.AllowAllFiles = false
+	}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return err
@@ -49,12 +57,18 @@ func (s *Session) openMySQL(ctx context.Context, address Address) error {
 	}
 	s.armMySQLKill(ctx)
 	for _, statement := range mysqlSetUp(s.purpose) {
-		if _, err := s.Exec(ctx, statement); err != nil {
+		_, err := s.Exec(ctx, statement)
+		if statement == beginReadOnly && errors.Is(err, &mysql.MySQLError{Number: notSupported}) {
+			_, err = s.Exec(ctx, "START TRANSACTION") // TiDB has no other kind. It is never committed.
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+const beginReadOnly, notSupported = "START TRANSACTION READ ONLY", 1235
 
 func mysqlSetUp(purpose Purpose) []string {
 	const (
@@ -67,11 +81,23 @@ func mysqlSetUp(purpose Purpose) []string {
 	case Autocommit:
 		return []string{strict}
 	case Extract: // The server must outwait a slow target.
-		return []string{"SET net_write_timeout = 86400", "START TRANSACTION READ ONLY"}
+		return []string{"SET net_write_timeout = 86400", beginReadOnly}
 	case Load:
 		return []string{strict, fmt.Sprintf(addMode, "NO_AUTO_VALUE_ON_ZERO"), begin}
 	}
 	return []string{strict, begin}
+}
+
+// LoadData runs LOAD DATA LOCAL, whose text goes on with into, on lines that are in memory.
+// The driver gives the server nothing else: no file, and no other session's lines, whose names are random.
+func (s *Session) LoadData(ctx context.Context, into string, lines []byte) (added, warnings int64, err error) {
+	name := rand.Text()
+	mysql.RegisterReaderHandler(name, func() io.Reader { return bytes.NewReader(lines) })
+	defer mysql.DeregisterReaderHandler(name)
+	if added, err = s.Exec(ctx, "LOAD DATA LOCAL INFILE 'Reader::"+name+"' "+into); err == nil {
+		err = s.conn.QueryRowContext(ctx, "SHOW COUNT(*) WARNINGS").Scan(&warnings)
+	}
+	return added, warnings, err
 }
 
 var mysqlKinds = map[string]table.Kind{
@@ -80,6 +106,8 @@ var mysqlKinds = map[string]table.Kind{
 	"DATE": table.Date, "TIME": table.Clock, "DATETIME": table.Timestamp, "TIMESTAMP": table.Instant,
 	"BINARY": table.Binary, "VARBINARY": table.Binary, "GEOMETRY": table.Binary, "VECTOR": table.Binary,
 	"TINYBLOB": table.Binary, "BLOB": table.Binary, "MEDIUMBLOB": table.Binary, "LONGBLOB": table.Binary,
+	"POINT": table.Binary, "LINESTRING": table.Binary, "POLYGON": table.Binary, "GEOMETRYCOLLECTION": table.Binary,
+	"MULTIPOINT": table.Binary, "MULTILINESTRING": table.Binary, "MULTIPOLYGON": table.Binary, "GEOMCOLLECTION": table.Binary,
 }
 
 // MySQLType is the type for an upper-case name such as INT or UNSIGNED INT.
@@ -98,6 +126,15 @@ func mysqlColumn(c *sql.ColumnType) table.Column {
 		column.Precision, column.Scale = int(precision), int(scale)
 	} else if column.Kind == table.Timestamp || column.Kind == table.Instant {
 		column.Scale = 6
+	}
+	// The driver gives no length, so only the types that need none are known exactly.
+	switch base, unsigned := strings.CutPrefix(name, "UNSIGNED "); {
+	case unsigned:
+		column.Native = Native(script.MySQL, base+" UNSIGNED")
+	case column.Kind == table.Int, column.Kind == table.Float, name == "GEOMETRY":
+		column.Native = Native(script.MySQL, name)
+	case column.Kind == table.Clock:
+		column.Native = Native(script.MySQL, "TIME(6)")
 	}
 	return column
 }

@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/lib/pq"
 
+	"github.com/rota/rota/activities/internal/script"
 	"github.com/rota/rota/activities/internal/table"
 )
 
@@ -34,46 +36,51 @@ func (s *Session) openPostgres(ctx context.Context, address Address) error {
 	}
 	// At 0, which some hosts set, the server rounds floats to 15 digits. Poolers drop the setting from a URL.
 	const exactFloats = "extra_float_digits = 2"
+	// In that style alone, -1 2:00:00 means something else to a server that has another.
+	const plainIntervals = "SELECT set_config('intervalstyle', 'postgres', true) WHERE current_setting('intervalstyle') = 'sql_standard'"
 	switch s.purpose {
 	case Autocommit: // Behind a pooler the setting would stay for other clients, so it is changed only if it must be.
 		_, err = s.Exec(ctx, "SELECT set_config('extra_float_digits', '2', false) WHERE current_setting('extra_float_digits')::int < 1")
 	case Extract:
-		_, err = s.Exec(ctx, "BEGIN READ ONLY; SET LOCAL "+exactFloats)
+		_, err = s.Exec(ctx, "BEGIN READ ONLY; SET LOCAL "+exactFloats+"; "+plainIntervals)
 	default:
 		_, err = s.Exec(ctx, "BEGIN; SET LOCAL "+exactFloats)
 	}
 	return err
 }
 
-// CopyIn runs PostgreSQL's COPY ... FROM STDIN. next gives whole lines with no final newline, and then io.EOF.
-func (s *Session) CopyIn(ctx context.Context, query string, next func() ([]byte, error)) error {
+// CopyIn runs a COPY ... FROM STDIN. next gives whole lines, and then io.EOF.
+type CopyIn func(next func() ([]byte, error)) error
+
+// CopyIn readies PostgreSQL's COPY to be run any number of times in this transaction.
+func (s *Session) CopyIn(ctx context.Context, query string) (CopyIn, error) {
 	cancel, err := s.postgresCanceller(ctx)
+	return func(next func() ([]byte, error)) error {
+		// The driver does not watch the context while it waits for a COPY to end.
+		defer onCancel(ctx, cancel)()
+		return s.conn.Raw(func(conn any) error { return copyIn(ctx, conn.(driver.ConnPrepareContext), query, next) })
+	}, err
+}
+
+func copyIn(ctx context.Context, conn driver.ConnPrepareContext, query string, next func() ([]byte, error)) error {
+	statement, err := conn.PrepareContext(ctx, query)
 	if err != nil {
 		return err
 	}
-	// The driver does not watch the context while it waits for a COPY to end.
-	defer onCancel(ctx, cancel)()
-
-	return s.conn.Raw(func(conn any) error {
-		statement, err := conn.(driver.ConnPrepareContext).PrepareContext(ctx, query)
-		if err != nil {
-			return err
-		}
-		stream := statement.(interface {
-			CopyData(context.Context, string) (driver.Result, error)
-		})
-		for err == nil {
-			var lines []byte
-			if lines, err = next(); err == nil {
-				_, err = stream.CopyData(context.WithoutCancel(ctx), string(lines))
-			}
-		}
-		// The server's error comes first, as it is about an earlier row.
-		if refusal := statement.Close(); refusal != nil || errors.Is(err, io.EOF) {
-			return refusal
-		}
-		return err
+	stream := statement.(interface {
+		CopyData(context.Context, string) (driver.Result, error)
 	})
+	for err == nil {
+		var lines []byte
+		if lines, err = next(); err == nil { // The driver adds the last newline.
+			_, err = stream.CopyData(context.WithoutCancel(ctx), string(lines[:len(lines)-1]))
+		}
+	}
+	// The server's error comes first, as it is about an earlier row.
+	if refusal := statement.Close(); refusal != nil || errors.Is(err, io.EOF) {
+		return refusal
+	}
+	return err
 }
 
 var postgresKinds = map[string]table.Kind{
@@ -95,9 +102,17 @@ func PostgresType(name string) table.Type {
 func postgresColumn(c *sql.ColumnType) table.Column {
 	const maxPrecision = 1000 // The driver reports 65535 for no limit.
 	column := table.Column{Name: c.Name(), Type: PostgresType(c.DatabaseTypeName())}
+	// In quotes, bit and char have no default length. The driver knows no name for a type that is not built in.
+	if name := strings.ToLower(c.DatabaseTypeName()); name != "" {
+		column.Native = Native(script.Postgres, `"`+name+`"`)
+		if length, _ := c.Length(); (name == "varchar" || name == "bpchar") && length > 0 {
+			column.Native += fmt.Sprintf("(%d)", length)
+		}
+	}
 	if column.Kind == table.Decimal {
 		if precision, scale, _ := c.DecimalSize(); precision <= maxPrecision && scale <= precision {
 			column.Precision, column.Scale = int(precision), int(scale)
+			column.Native += fmt.Sprintf("(%d,%d)", precision, scale)
 		} else {
 			column.Open = true
 		}

@@ -3,14 +3,10 @@ package database
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"fmt"
 	"io"
-	"math/big"
-	"strconv"
 	"strings"
-	"time"
-	"unicode/utf8"
+	"sync"
+	"sync/atomic"
 
 	"github.com/rota/rota/activities/internal/script"
 	"github.com/rota/rota/activities/internal/table"
@@ -18,18 +14,24 @@ import (
 
 // Rows streams a query's result. It is a table.Reader.
 type Rows struct {
-	session  *Session
-	rows     *sql.Rows
-	cancel   context.CancelFunc
-	columns  []table.Column
-	cells    []any
-	row      []table.Value
-	count    int64
-	finished bool
-	prepared *sql.Stmt
+	cursor       cursor
+	columns      []table.Column
+	row          []table.Value
+	count        int64
+	cancel, stop func()
+	// finished is set once the cursor has given its last row or an error.
+	finished atomic.Bool
+	closed   bool
 	// toInstant reads the text of MySQL's TIMESTAMP values, and atEnd runs after the last row. Each may be nil.
 	toInstant func(string) table.Value
 	atEnd     func() error
+}
+
+// A cursor is an open result.
+type cursor interface {
+	// read fills the row, and returns false after the last one or with an error.
+	read(row []table.Value) (bool, error)
+	close()
 }
 
 // Query runs a statement. One that gives no result has no columns.
@@ -58,42 +60,20 @@ func (s *Session) runBound(ctx context.Context, statement script.Statement) (*Ro
 	return rows, err
 }
 
-func (s *Session) query(ctx context.Context, prepare bool, query string, args []any) (*Rows, error) {
-	r := &Rows{session: s}
+func (s *Session) query(ctx context.Context, prepare bool, query string, args []any) (_ *Rows, err error) {
+	r := &Rows{}
 	ctx, r.cancel = context.WithCancel(ctx)
-	err := whileBusy(ctx, func() (err error) {
-		verbatim := query
-		if s.Dialect == script.SQLite {
-			if r.columns, verbatim, err = s.describeSQLite(query); err != nil {
-				return err
-			}
-		}
-		if !prepare {
-			r.rows, err = s.conn.QueryContext(ctx, verbatim, args...) //nolint:rowserrcheck // Read checks it.
-		} else if r.prepared, err = s.conn.PrepareContext(ctx, verbatim); err == nil {
-			r.rows, err = r.prepared.QueryContext(ctx, args...) //nolint:rowserrcheck // The same.
-		}
-		return err
-	})
+	if s.Dialect == script.SQLite {
+		r.cursor, r.columns, err = s.querySQLite(ctx, query, args)
+	} else {
+		r.cursor, r.columns, err = s.queryDriver(ctx, prepare, query, args)
+	}
 	if err != nil {
 		r.cancel()
 		return nil, Explain(err)
 	}
-	types, err := r.rows.ColumnTypes()
-	if err != nil {
-		r.Close()
-		return nil, err
-	}
-	r.row = make([]table.Value, len(types))
-	for i, t := range types {
-		switch s.Dialect {
-		case script.Postgres:
-			r.columns = append(r.columns, postgresColumn(t))
-		case script.MySQL:
-			r.columns = append(r.columns, mysqlColumn(t))
-		}
-		r.cells = append(r.cells, &cell{s.Dialect, t.DatabaseTypeName(), r.columns[i].Type, &r.row[i]})
-	}
+	r.row = make([]table.Value, len(r.columns))
+	r.stop = sync.OnceFunc(func() { r.cancel(); s.interrupt() })
 	return r, nil
 }
 
@@ -123,14 +103,13 @@ func (r *Rows) Place() table.Place { return table.Row(r.count) }
 
 // Read returns the next row, or io.EOF.
 func (r *Rows) Read() ([]table.Value, error) {
-	if r.rows.Next() {
+	ok, err := r.cursor.read(r.row)
+	if ok {
 		r.count++
-		return r.row, r.scan()
+		r.readInstants()
+		return r.row, nil
 	}
-	r.finished = true
-	for r.rows.NextResultSet() { // A procedure can fail after its first result.
-	}
-	if err := r.rows.Err(); err != nil {
+	if r.finished.Store(true); err != nil {
 		return nil, Explain(err)
 	}
 	if r.atEnd != nil {
@@ -139,104 +118,41 @@ func (r *Rows) Read() ([]table.Value, error) {
 	return nil, io.EOF
 }
 
-func (r *Rows) scan() error {
-	if err := r.rows.Scan(r.cells...); err != nil || r.toInstant == nil {
-		return err
+func (r *Rows) readInstants() {
+	if r.toInstant == nil {
+		return
 	}
-	for i, v := range r.row {
-		if v.Kind != table.Null && isInstant(r.columns[i]) {
-			r.row[i] = r.toInstant(v.Text)
+	for i := range r.columns {
+		if r.columns[i].Kind == table.Instant && r.row[i].Kind != table.Null {
+			r.row[i] = r.toInstant(r.row[i].Text)
 		}
 	}
-	return nil
 }
 
-// Close before the last row stops the query, and spoils the session: a driver would read all the rest.
+// Stop before the last row stops the query, and spoils the session: a driver would read all the rest.
+// It may be called while another goroutine reads.
+func (r *Rows) Stop() {
+	if !r.finished.Load() {
+		r.stop()
+	}
+}
+
+// Close stops the query too. It may be called again.
 func (r *Rows) Close() {
-	if !r.finished {
-		r.finished = true
+	if !r.closed {
+		r.closed = true
+		r.Stop()
+		r.cursor.close()
 		r.cancel()
-		r.session.interrupt()
 	}
-	r.rows.Close()
-	if r.prepared != nil {
-		r.prepared.Close()
-	}
-	r.cancel()
 }
 
-// A cell scans what a driver gives into a table.Value.
-type cell struct {
-	dialect  script.Dialect
-	typeName string
-	declared table.Type
-	into     *table.Value
+// Native is a Type's Native for the name of a type in one kind of database.
+func Native(dialect script.Dialect, name string) string { return nativePrefixes[dialect] + name }
+
+// NativeName undoes Native, if the type is of that kind of database.
+func NativeName(dialect script.Dialect, t table.Type) (name string, ok bool) {
+	return strings.CutPrefix(t.Native, nativePrefixes[dialect])
 }
 
-func (c *cell) Scan(source any) error {
-	var v table.Value
-	switch x := source.(type) {
-	case nil:
-	case bool:
-		v = table.Value{Kind: table.Bool, Text: strconv.FormatBool(x)}
-	case int64:
-		v = table.Value{Kind: table.Int, Text: strconv.FormatInt(x, 10)}
-	case float32:
-		v = table.FloatValue(float64(x), 32)
-	case float64:
-		v = table.FloatValue(x, 64)
-	case time.Time:
-		v = c.fromTime(x)
-	case string:
-		v = table.Value{Kind: table.Text, Text: x}
-	case []byte:
-		v = c.fromBytes(x)
-	default:
-		return fmt.Errorf("the driver gave a value of type %T", source)
-	}
-	if v.Kind == table.Text && !utf8.ValidString(v.Text) {
-		v.Kind = table.Binary
-	}
-	if c.dialect == script.SQLite {
-		v = asDeclared(v, c.declared)
-	}
-	*c.into = v
-	return nil
-}
-
-func (c *cell) fromTime(t time.Time) table.Value {
-	switch {
-	case c.dialect == script.SQLite && t.Location() != time.UTC:
-		return table.TimeValue(t, table.Instant)
-	case c.declared.Kind != table.Clock:
-		return table.TimeValue(t, c.declared.Kind)
-	}
-	v := table.TimeValue(t, table.Clock)
-	if t.Day() > 1 { // How the driver gives 24:00:00.
-		v.Text = "24:00:00"
-	}
-	if c.typeName == "TIMETZ" {
-		v.Text += strings.TrimSuffix(t.Format("-07:00:00"), ":00")
-	}
-	return v
-}
-
-func (c *cell) fromBytes(data []byte) table.Value {
-	v := table.Value{Kind: c.declared.Kind, Text: string(data)}
-	switch {
-	case c.dialect == script.SQLite:
-		v.Kind = table.Binary
-	case c.dialect != script.MySQL:
-	case c.typeName == "BIT":
-		v = table.FromJSON([]byte(new(big.Int).SetBytes(data).String()))
-	case v.Kind.IsNumber(): // ZEROFILL pads them.
-		if number, ok := table.ParseNumber(v.Text); ok {
-			v.Text = number.String()
-		}
-	case v.Kind == table.Timestamp:
-		if t, kind := table.ParseTime(v.Text); kind != table.Null {
-			v = table.TimeValue(t, v.Kind)
-		}
-	}
-	return v
-}
+var nativePrefixes = map[script.Dialect]string{script.Postgres: "postgres ", script.MySQL: "mysql ", script.SQLite: "sqlite "}

@@ -52,6 +52,8 @@ type Session struct {
 	interrupt func()
 	// unwatch returns once the end of the context can cause no interrupt.
 	unwatch func()
+	// sqliteHandle is the connection as SQLite knows it.
+	sqliteHandle uintptr
 	// hasInstants is set once an argument has been a time with an offset.
 	hasInstants bool
 }

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"modernc.org/sqlite"
+	_ "modernc.org/sqlite" // The "sqlite" driver.
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/rota/rota/activities/internal/table"
@@ -46,11 +46,14 @@ func (s *Session) openSQLite(ctx context.Context, address Address, resolve func(
 	if err := whileBusy(ctx, func() error { return s.connect(ctx, pool) }); err != nil {
 		return err
 	}
-	// The driver watches the context only up to a query's first row, and exports no way to interrupt.
+	// The driver exports no way to interrupt, nor to bind or read a value without allocating.
 	err = s.conn.Raw(func(conn any) error {
-		if handle := reflect.ValueOf(conn).Elem().FieldByName("db"); handle.CanUint() {
-			s.interrupt = func() { sqlite3.Xsqlite3_interrupt(nil, uintptr(handle.Uint())) }
+		handle := reflect.ValueOf(conn).Elem().FieldByName("db")
+		if !handle.CanUint() {
+			return errors.New("this version of modernc.org/sqlite is not supported")
 		}
+		s.sqliteHandle = uintptr(handle.Uint())
+		s.interrupt = func() { sqlite3.Xsqlite3_interrupt(nil, s.sqliteHandle) }
 		return nil
 	})
 	if err == nil && s.purpose != Autocommit {
@@ -59,42 +62,22 @@ func (s *Session) openSQLite(ctx context.Context, address Address, resolve func(
 	return err
 }
 
+// A sqliteFault is the driver's error, or a *SQLiteError.
+type sqliteFault interface {
+	error
+	Code() int
+}
+
 // whileBusy waits for another's lock on a SQLite file, as the servers do for theirs.
 // Each try pauses for the busy timeout, which is short since it cannot be cancelled.
 func whileBusy(ctx context.Context, try func() error) error {
 	for ctx.Err() == nil {
 		err := try()
-		if fault, ok := errors.AsType[*sqlite.Error](err); !ok || fault.Code() != sqlite3.SQLITE_BUSY {
+		if fault, ok := errors.AsType[sqliteFault](err); !ok || fault.Code() != sqlite3.SQLITE_BUSY {
 			return err
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// describeSQLite returns a query's columns, and the query in a form whose values come as they are stored:
-// the driver parses the text in a column that is declared as a time, which loses its spelling.
-func (s *Session) describeSQLite(query string) (columns []table.Column, verbatim string, err error) {
-	verbatim = query
-	err = s.conn.Raw(func(conn any) error {
-		describe := conn.(interface {
-			ColumnInfo(string) ([]sqlite.ColumnInfo, error)
-		}).ColumnInfo
-		infos, err := describe(query)
-		var names []string
-		for i, info := range infos {
-			t := SQLiteType(info.DeclType)
-			columns = append(columns, table.Column{Name: info.Name, Type: t, Open: t.Kind != table.Text})
-			names = append(names, fmt.Sprintf("c%d", i))
-		}
-		if slices.ContainsFunc(columns, func(c table.Column) bool { return c.Kind == table.Date || c.Kind == table.Timestamp }) {
-			wrapped := fmt.Sprintf("WITH rota_rows(%s) AS (%s\n) SELECT +%s FROM rota_rows", strings.Join(names, ","), query, strings.Join(names, ", +"))
-			if _, err := describe(wrapped); err == nil { // RETURNING cannot be wrapped.
-				verbatim = wrapped
-			}
-		}
-		return err
-	})
-	return columns, verbatim, err
 }
 
 // SQLiteType is what a column's declared type promises, by SQLite's rules of affinity and then by custom.
@@ -125,21 +108,4 @@ func SQLiteType(declared string) (t table.Type) {
 		t.Kind = table.Untyped
 	}
 	return t
-}
-
-// asDeclared gives a stored value the meaning of its column's type, if it has the form for it.
-func asDeclared(v table.Value, declared table.Type) table.Value {
-	switch {
-	case declared.Kind == table.Bool && v.Kind == table.Int && (v.Text == "0" || v.Text == "1"):
-		return table.Value{Kind: table.Bool, Text: fmt.Sprint(v.Text == "1")}
-	case declared.Kind == table.Decimal && v.Kind.IsNumber():
-		if number, ok := table.ParseNumber(v.Text); ok {
-			return table.Value{Kind: table.Decimal, Text: number.WithPlaces(declared.Scale).String()}
-		}
-	case (declared.Kind == table.Date || declared.Kind == table.Timestamp) && v.Kind == table.Text:
-		if _, kind := table.ParseTime(v.Text); kind != table.Null {
-			v.Kind = kind
-		}
-	}
-	return v
 }

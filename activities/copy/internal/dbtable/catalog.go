@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,26 +16,29 @@ import (
 const (
 	sizes = "character_maximum_length, numeric_precision, numeric_scale, datetime_precision"
 
-	postgresColumns = `SELECT column_name::text, upper(udt_name), ` + sizes + `,
-			EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND ordinal_position = ANY (i.indkey[:i.indnkeyatts - 1])),
-			column_default NOT LIKE 'NULL::%' OR is_identity = 'YES' OR is_generated = 'ALWAYS' OR EXISTS (
-				SELECT FROM pg_attribute a JOIN pg_type d ON d.oid = a.atttypid WHERE a.attrelid = c.oid AND a.attnum = ordinal_position AND d.typdefault IS NOT NULL)
+	postgresColumns = `SELECT column_name::text, upper(udt_name), ` + sizes + `, format_type(atttypid, atttypmod),
+			(SELECT array_position(i.indkey[:i.indnkeyatts - 1], attnum) FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary),
+			column_default NOT LIKE 'NULL::%' OR EXISTS (SELECT FROM pg_type d WHERE d.oid = atttypid AND d.typdefault IS NOT NULL),
+			is_generated::text, identity_generation::text, COALESCE(generation_expression, column_default)::text
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		JOIN information_schema.columns ON table_schema = n.nspname AND table_name = c.relname
+		JOIN pg_attribute ON attrelid = c.oid AND attnum = ordinal_position
 		WHERE c.oid = to_regclass($1) ORDER BY ordinal_position`
 
 	mysqlTable   = "table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?"
 	mysqlColumns = `SELECT column_name, UPPER(CONCAT(IF(column_type LIKE '% unsigned%' AND data_type LIKE '%int', 'unsigned ', ''), data_type)), ` + sizes + `, column_type,
-			column_default <> 'NULL' OR extra LIKE '%auto_increment%' OR extra LIKE '%generated%'
+			collation_name, NULLIF(column_default, 'NULL'), column_default <> 'NULL', UPPER(extra)
 		FROM information_schema.columns WHERE ` + mysqlTable + ` ORDER BY ordinal_position`
 
 	// A primary key that has no index of its own is the rowid, which SQLite fills.
 	sqliteColumns = `SELECT name, type, pk,
-			upper(dflt_value) <> 'NULL' OR hidden OR pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, ?2) WHERE origin = 'pk')
+			upper(dflt_value) <> 'NULL' OR hidden OR pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, ?2) WHERE origin = 'pk'),
+			hidden IN (2, 3), (SELECT strict FROM pragma_table_list(?1) WHERE schema = ?2)
 		FROM pragma_table_xinfo(?1, ?2)`
 )
 
 func (t *Table) describe(ctx context.Context) error {
+	t.Columns, t.traits = nil, map[string]traits{}
 	switch t.session.Dialect {
 	case script.Postgres:
 		return t.describePostgres(ctx)
@@ -42,6 +46,12 @@ func (t *Table) describe(ctx context.Context) error {
 		return t.describeMySQL(ctx)
 	}
 	return t.describeSQLite(ctx)
+}
+
+func (t *Table) add(column table.Column, its traits) {
+	column.Native = database.Native(t.session.Dialect, its.declared)
+	its.defaulted = its.defaulted || its.generated || its.identity
+	t.Columns, t.traits[column.Name] = append(t.Columns, column), its
 }
 
 func (t *Table) describePostgres(ctx context.Context) error {
@@ -55,42 +65,29 @@ func (t *Table) describePostgres(ctx context.Context) error {
 			}
 			column.Scale, _ = strconv.Atoi(places[0][0])
 		}
-		t.Columns = append(t.Columns, column)
-		if row[6] == "true" {
-			t.PrimaryKey = append(t.PrimaryKey, row[0])
-		}
-		if row[7] == "true" {
-			t.defaulted = append(t.defaulted, row[0])
-		}
+		column.KeyPosition, _ = strconv.Atoi(row[7])
+		t.add(column, traits{declared: row[6], defaulted: row[8] == "true", generated: row[9] == "ALWAYS", identity: row[10] != "", fixed: row[10] == "ALWAYS", expression: row[11]})
 	}
 	return err
 }
 
 func (t *Table) describeMySQL(ctx context.Context) error {
-	rows, err := t.session.Texts(ctx, mysqlColumns, t.schema, t.name)
+	rows, err := t.session.Texts(ctx, "SELECT index_name, column_name FROM information_schema.statistics WHERE non_unique = 0 AND "+mysqlTable+" ORDER BY seq_in_index", t.schema, t.name)
 	if err != nil {
 		return err
 	}
-	t.enums = map[string]string{}
+	t.uniqueKeys = map[string][]string{}
 	for _, row := range rows {
-		t.Columns = append(t.Columns, table.Column{Name: row[0], Type: sized(database.MySQLType(row[1]), row[2:])})
-		if row[1] == "ENUM" || row[1] == "SET" {
-			t.enums[row[0]] = row[6]
-		}
-		if row[7] == "1" {
-			t.defaulted = append(t.defaulted, row[0])
-		}
+		t.uniqueKeys[row[0]] = append(t.uniqueKeys[row[0]], row[1])
 	}
-	rows, err = t.session.Texts(ctx, "SELECT index_name, column_name, seq_in_index FROM information_schema.statistics WHERE non_unique = 0 AND "+mysqlTable+" ORDER BY 1, 3", t.schema, t.name)
+	rows, err = t.session.Texts(ctx, mysqlColumns, t.schema, t.name)
 	for _, row := range rows {
-		if row[0] == "PRIMARY" {
-			t.PrimaryKey = append(t.PrimaryKey, row[1])
+		has := func(word string) bool { return strings.Contains(row[10], word) }
+		its := traits{declared: row[6], expression: row[8], defaulted: row[9] == "1" || has("AUTO_INCREMENT"), generated: has("VIRTUAL") || has("STORED") || has("PERSISTENT")}
+		if row[7] != "" {
+			its.declared += " COLLATE " + row[7]
 		}
-		if row[2] == "1" {
-			t.uniqueKeys = append(t.uniqueKeys, nil)
-		}
-		last := &t.uniqueKeys[len(t.uniqueKeys)-1]
-		*last = append(*last, row[1])
+		t.add(table.Column{Name: row[0], Type: sized(database.MySQLType(row[1]), row[2:]), KeyPosition: slices.Index(t.uniqueKeys["PRIMARY"], row[0]) + 1}, its)
 	}
 	return err
 }
@@ -98,21 +95,15 @@ func (t *Table) describeMySQL(ctx context.Context) error {
 func (t *Table) describeSQLite(ctx context.Context) error {
 	rows, err := t.session.Texts(ctx, sqliteColumns, t.name, cmp.Or(t.schema, "main"))
 	for _, row := range rows {
-		column := table.Column{Name: row[0], Type: database.SQLiteType(row[1])}
-		if row[1] != "" && column.Kind != table.Text && column.Kind != table.Binary {
-			t.coercing = append(t.coercing, column.Name)
-		}
-		if column.Kind == table.Decimal && strings.Contains(strings.ToUpper(row[1]), "REAL") {
-			t.floating = append(t.floating, column.Name)
-		}
+		column, declared := table.Column{Name: row[0], Type: database.SQLiteType(row[1])}, strings.ToUpper(row[1])
 		column.AnyForm = column.Kind == table.Timestamp
-		if row[2] != "0" {
-			t.PrimaryKey = append(t.PrimaryKey, column.Name)
-		}
-		if row[3] == "1" {
-			t.defaulted = append(t.defaulted, column.Name)
-		}
-		t.Columns = append(t.Columns, column)
+		column.KeyPosition, _ = strconv.Atoi(row[2])
+		keepsAll := declared == "" || declared == "ANY" && row[5] == "1"
+		t.add(column, traits{
+			declared: row[1], defaulted: row[3] == "1", generated: row[4] == "1",
+			coercing: !keepsAll && column.Kind != table.Text && column.Kind != table.Binary,
+			floating: column.Kind == table.Decimal && strings.Contains(declared, "REAL"),
+		})
 	}
 	return err
 }

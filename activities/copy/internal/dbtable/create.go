@@ -57,7 +57,7 @@ func (t *Table) takeTurn(ctx context.Context) error {
 
 // NeedsMeasuring reports whether the type that Create gives a column depends on its values.
 func (t *Table) NeedsMeasuring(column table.Column) bool {
-	return t.session.Dialect == script.SQLite && column.Kind == table.Decimal && column.Precision > table.FloatDigits
+	return t.session.Dialect == script.SQLite && column.Native == "" && column.Kind == table.Decimal && column.Precision > table.FloatDigits
 }
 
 // KeepsSpelling reports whether Create makes text of a column of numbers, because their final zeros may matter.
@@ -71,36 +71,20 @@ func (t *Table) Create(ctx context.Context, columns []table.Column, key []string
 		return errors.New("the source has no columns to create it with")
 	}
 	dialect := t.session.Dialect
-	for _, name := range append(table.Names(columns), t.name) {
-		if dialect == script.Postgres && len(name) > maxPostgresName {
-			return fmt.Errorf("the name %q is longer than PostgreSQL's %d bytes", name, maxPostgresName)
-		}
-	}
-	var parts []string
-	var comments string
-	for _, column := range columns {
-		name, typed := t.session.Quote(column.Name), typeName(dialect, column.Type, slices.Contains(key, column.Name))
-		// The comment lets a later step compare an instant with a column that has no zone.
-		switch {
-		case column.Local:
-		case typed == "DATETIME(6)":
-			typed += " COMMENT '" + database.UTCComment + "'"
-		case typed == "timestamp":
-			comments += "; COMMENT ON COLUMN " + t.SQLName() + "." + name + " IS '" + database.UTCComment + "'"
-		}
-		parts = append(parts, name+" "+typed)
+	parts, comments, err := t.declare(columns, key)
+	if err != nil {
+		return err
 	}
 	if key != nil {
 		parts = append(parts, "PRIMARY KEY ("+t.list(key)+")")
 	}
 	var options string
 	if dialect == script.MySQL {
-		// The default collations take a, A and "a " for one key. MySQL and MariaDB each have one that does not.
-		exact, err := t.session.Texts(ctx, "SELECT COALESCE(MAX(collation_name), 'utf8mb4_bin') FROM information_schema.collations WHERE collation_name IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin')")
+		collation, err := t.exactCollation(ctx)
 		if err != nil {
 			return err
 		}
-		options = " ENGINE InnoDB CHARACTER SET utf8mb4 COLLATE " + exact[0][0]
+		options = " ENGINE InnoDB CHARACTER SET utf8mb4 COLLATE " + collation
 		// CREATE TABLE commits at once there, so the table is filled under another name.
 		t.publishAs, t.name = t.name, "rota_draft_"+strings.ToLower(rand.Text())
 	}
@@ -110,18 +94,103 @@ func (t *Table) Create(ctx context.Context, columns []table.Column, key []string
 	return t.describe(ctx)
 }
 
-func typeName(dialect script.Dialect, t table.Type, inKey bool) string {
-	name := typeNames[dialect][t.Kind]
-	if t.Kind == table.Decimal {
-		name = decimalName(dialect, t)
+// exactCollation is the one of MySQL's or MariaDB's that, unlike their defaults, does not take a, A and "a " for one key.
+func (t *Table) exactCollation(ctx context.Context) (string, error) {
+	found, err := t.session.Texts(ctx, "SELECT COALESCE(MAX(collation_name), 'utf8mb4_bin') FROM information_schema.collations WHERE collation_name IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin')")
+	if err != nil {
+		return "", err
 	}
-	if dialect == script.MySQL && t.Kind == table.Instant && t.Single && !inKey { // In a key it could not be NULL, and would get ON UPDATE.
+	return found[0][0], nil
+}
+
+// AwaitOtherChanges looks at the columns again, once no other copy is adding any.
+func (t *Table) AwaitOtherChanges(ctx context.Context) (err error) {
+	switch t.session.Dialect {
+	case script.Postgres:
+		_, err = t.session.Exec(ctx, "LOCK TABLE "+t.SQLName()+" IN SHARE ROW EXCLUSIVE MODE")
+	case script.MySQL:
+		t.session.Rollback()
+		err = t.takeTurn(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return t.describe(ctx)
+}
+
+// AddColumns must come before any other change, since MySQL commits it at once.
+func (t *Table) AddColumns(ctx context.Context, columns []table.Column) error {
+	parts, comments, err := t.declare(columns, nil)
+	if err != nil {
+		return err
+	}
+	alter, separator := "ALTER TABLE "+t.SQLName()+" ADD COLUMN ", ", ADD COLUMN "
+	if t.session.Dialect == script.SQLite {
+		separator = "; " + alter
+	}
+	for i, part := range parts {
+		if t.session.Dialect == script.MySQL && strings.HasSuffix(part, " LONGTEXT") { // The table's own could be latin1.
+			parts[i] += " CHARACTER SET utf8mb4"
+		}
+	}
+	if _, err := t.session.Exec(ctx, alter+strings.Join(parts, separator)+comments); err != nil {
+		return err
+	}
+	return t.describe(ctx)
+}
+
+// declare returns the definition of each column, and statements to follow them.
+func (t *Table) declare(columns []table.Column, key []string) (parts []string, comments string, err error) {
+	dialect := t.session.Dialect
+	for _, name := range append(table.Names(columns), t.name) {
+		if dialect == script.Postgres && len(name) > maxPostgresName {
+			return nil, "", fmt.Errorf("the name %q is longer than PostgreSQL's %d bytes", name, maxPostgresName)
+		}
+	}
+	for _, column := range columns {
+		name, inKey := t.session.Quote(column.Name), slices.Contains(key, column.Name)
+		typed, ok := nativeType(dialect, column.Type, inKey)
+		if !ok {
+			typed = typeName(dialect, column.Type, inKey)
+		}
+		if indexable, ok := mysqlKeyTypes[typed]; ok && inKey && dialect == script.MySQL {
+			typed = fmt.Sprintf("%s(%d)", indexable, mysqlKeyLength(columns, key))
+		}
+		// The comment lets a later step compare an instant with a column that has no zone.
+		switch {
+		case column.Local:
+		case dialect == script.MySQL && strings.HasPrefix(strings.ToUpper(typed), "DATETIME"):
+			typed += " COMMENT '" + database.UTCComment + "'"
+		case dialect == script.Postgres && column.Kind == table.Timestamp:
+			comments += "; COMMENT ON COLUMN " + t.SQLName() + "." + name + " IS '" + database.UTCComment + "'"
+		}
+		parts = append(parts, name+" "+typed)
+	}
+	return parts, comments, nil
+}
+
+var mysqlKeyTypes = map[string]string{"LONGTEXT": "VARCHAR", "TEXT": "VARCHAR", "LONGBLOB": "VARBINARY"}
+
+// mysqlKeyLength shares the 768 characters that an index holds among the key's texts.
+func mysqlKeyLength(columns []table.Column, key []string) int {
+	texts := 0
+	for _, column := range columns {
+		if slices.Contains(key, column.Name) && mysqlKeyTypes[typeName(script.MySQL, column.Type, true)] != "" {
+			texts++
+		}
+	}
+	const otherColumn = 8 // The most that a number or a time takes, in characters of 4 bytes.
+	return min(255, (768-otherColumn*(len(key)-texts))/max(texts, 1))
+}
+
+func typeName(dialect script.Dialect, t table.Type, inKey bool) string {
+	switch {
+	case t.Kind == table.Decimal:
+		return decimalName(dialect, t)
+	case dialect == script.MySQL && t.Kind == table.Instant && t.Single && !inKey: // In a key it could not be NULL, and would get ON UPDATE.
 		return "TIMESTAMP(6) NULL"
 	}
-	if indexable, ok := map[string]string{"LONGTEXT": "VARCHAR(255)", "LONGBLOB": "VARBINARY(255)"}[name]; ok && inKey {
-		return indexable
-	}
-	return name
+	return typeNames[dialect][t.Kind]
 }
 
 // decimalName leaves a measured column room to grow, and falls back on text where digits would be lost.

@@ -15,33 +15,34 @@ import (
 // Table is a table that may not exist yet. Nothing done to it shows before Commit.
 type Table struct {
 	// Columns is empty if the table does not exist.
-	Columns    []table.Column
-	PrimaryKey []string
+	Columns []table.Column
 
 	session *database.Session
 	// schema is empty for the session's own.
 	schema, name string
 	// publishAs is the name that a new MySQL table takes at Commit.
 	publishAs string
-	// defaulted names the columns that get a value when a row gives none.
-	defaulted []string
-	// uniqueKeys are known on MySQL only, which cannot be told the key of an upsert.
-	uniqueKeys [][]string
-	// enums holds the definitions of MySQL's ENUM and SET columns.
-	enums map[string]string
-	// coercing names the SQLite columns that turn text into a number if they can.
-	coercing []string
-	// floating names those of them that store every number as a float.
-	floating []string
+	traits    map[string]traits
+	// uniqueKeys are the columns of each unique index. They are known on MySQL only, which cannot be told the key of an upsert.
+	uniqueKeys map[string][]string
 }
 
-// RowError is a database's refusal of the row at a position among those loaded, from 1.
-type RowError struct {
-	Row int64
-	Err error
+// traits is what the catalog says of a column, beyond its type.
+type traits struct {
+	// declared is the type in the database's words.
+	declared string
+	// defaulted is set if it gets a value when a row gives none, and generated if a row cannot give one.
+	defaulted, generated bool
+	// expression is the SQL of that value.
+	expression string
+	// identity marks PostgreSQL's identity columns, and fixed those that no UPDATE may set.
+	identity, fixed bool
+	// coercing marks the SQLite columns that turn text into a number if they can, and floating those that store every number as a float.
+	coercing, floating bool
 }
 
-func (e RowError) Error() string { return fmt.Sprintf("row %d: %v", e.Row, e.Err) }
+// IsGenerated reports whether the database computes a column.
+func (t *Table) IsGenerated(name string) bool { return t.traits[name].generated }
 
 // Find looks up a name, or schema.name. On PostgreSQL it is folded to lower case unless it exists as written.
 func Find(ctx context.Context, session *database.Session, name string) (*Table, error) {
@@ -77,7 +78,7 @@ func (t *Table) list(names []string) string {
 // FilledColumnOutside returns a column other than those named that holds a value and has no default, or "".
 func (t *Table) FilledColumnOutside(ctx context.Context, names []string) (string, error) {
 	for _, column := range t.Columns {
-		if slices.Contains(names, column.Name) || slices.Contains(t.defaulted, column.Name) {
+		if slices.Contains(names, column.Name) || t.traits[column.Name].defaulted {
 			continue
 		}
 		// In PostgreSQL, IS NOT NULL is false for a composite value with one NULL field.
@@ -91,18 +92,6 @@ func (t *Table) FilledColumnOutside(ctx context.Context, names []string) (string
 	return "", nil
 }
 
-// Load inserts rows that have been converted to the table's columns.
-// With a key, a row updates the one that has the same key, and the last of several wins.
-func (t *Table) Load(ctx context.Context, rows table.Reader, key []string) error {
-	switch t.session.Dialect {
-	case script.Postgres:
-		return t.loadPostgres(ctx, rows, key)
-	case script.MySQL:
-		return t.loadMySQL(ctx, rows, key)
-	}
-	return t.loadSQLite(ctx, rows, key)
-}
-
 // onConflict is the clause of an upsert on PostgreSQL and SQLite.
 func (t *Table) onConflict(names, key []string) string {
 	if key == nil {
@@ -110,7 +99,7 @@ func (t *Table) onConflict(names, key []string) string {
 	}
 	var updates []string
 	for _, name := range names {
-		if !slices.Contains(key, name) {
+		if !slices.Contains(key, name) && !t.traits[name].fixed {
 			updates = append(updates, fmt.Sprintf("%s = excluded.%[1]s", t.session.Quote(name)))
 		}
 	}
@@ -120,7 +109,10 @@ func (t *Table) onConflict(names, key []string) string {
 	return " ON CONFLICT (" + t.list(key) + ") DO UPDATE SET " + strings.Join(updates, ", ")
 }
 
-func placeholders(count int) string { return "(?" + strings.Repeat(",?", count-1) + ")" }
+func placeholders(rows, width int) string {
+	row := "(?" + strings.Repeat(",?", width-1) + ")"
+	return row + strings.Repeat(","+row, rows-1)
+}
 
 // Commit makes the changes visible.
 func (t *Table) Commit(ctx context.Context) error {

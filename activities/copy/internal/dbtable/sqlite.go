@@ -3,73 +3,83 @@ package dbtable
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/rota/rota/activities/internal/database"
 	"github.com/rota/rota/activities/internal/table"
 )
 
-func (t *Table) loadSQLite(ctx context.Context, rows table.Reader, key []string) error {
-	names := table.Names(rows.Columns())
-	// OR ABORT overrides a table's own ON CONFLICT IGNORE or REPLACE, which would drop rows.
-	insert, err := t.session.Prepare(ctx, "INSERT OR ABORT INTO "+t.SQLName()+" ("+t.list(names)+") VALUES "+placeholders(len(names))+t.onConflict(names, key))
-	if err != nil {
-		return err
+// statementValues is about how many one INSERT takes. Each run of a statement opens the table anew.
+const statementValues = 300
+
+func (l *loader) fillSQLite(ctx context.Context) error {
+	columns := make([]traits, len(l.names))
+	for i, name := range l.names {
+		columns[i] = l.traits[name]
 	}
-	defer insert.Close()
-	coercing, floating := make([]bool, len(names)), make([]bool, len(names))
-	for i, name := range names {
-		coercing[i], floating[i] = slices.Contains(t.coercing, name), slices.Contains(t.floating, name)
+	defer l.start(func(row []byte, v table.Value, i int) ([]byte, error) { return appendSQLite(row, v, &columns[i]) })()
+	insert := func(rows int, args []byte) error {
+		// OR FAIL overrides a table's own ON CONFLICT IGNORE or REPLACE, which would drop rows. Unlike OR ABORT, it keeps no journal of its own.
+		return l.session.RepeatSQLite(ctx, "INSERT OR FAIL INTO "+l.SQLName()+" ("+l.list(l.names)+") VALUES "+placeholders(rows, len(l.names))+l.onConflict(l.names, l.Key), args)
 	}
-	args := make([]any, len(names))
-	// The driver would start a goroutine for each row to watch the context. The rows watch it.
-	unwatched := context.WithoutCancel(ctx)
-	return table.Each(rows, func(row []table.Value) (err error) {
-		for i, v := range row {
-			if args[i], err = sqliteArgument(v, coercing[i], floating[i]); err != nil {
-				return fmt.Errorf("column %q: %s %w", names[i], v, err)
-			}
-		}
-		_, err = insert.ExecContext(unwatched, args...)
-		return err
+	batchRows := max(statementValues/len(l.names), 1)
+	return l.eachChunk(func(c *chunk) error {
+		return l.sift(c, 0, c.count(), func(from, to int) error {
+			return l.undoable(ctx, func() error {
+				rest := to - (to-from)%batchRows
+				if rest > from {
+					if err := insert(batchRows, c.slice(from, rest)); err != nil {
+						return err
+					}
+				}
+				return insert(1, c.slice(rest, to))
+			})
+		})
 	})
 }
 
 var errCoerced = errors.New("would be changed by SQLite's numeric affinity: make the column TEXT")
 
-func sqliteArgument(v table.Value, coercing, floating bool) (any, error) {
+func appendSQLite(args database.SQLiteArgs, v table.Value, column *traits) (database.SQLiteArgs, error) {
 	switch v.Kind {
 	case table.Null:
-		return nil, nil
+		return args.Null(), nil
 	case table.Bool:
-		return v.Text == "true", nil
+		return args.Bool(v.Text == "true"), nil
 	case table.Binary:
-		return []byte(v.Text), nil
+		return args.Blob(v.Text), nil
 	case table.Int:
-		return strconv.ParseInt(v.Text, 10, 64)
+		i, err := strconv.ParseInt(v.Text, 10, 64)
+		return args.Int(i), err
 	case table.Float:
 		if v.Text == "NaN" {
 			return nil, errors.New("would become NULL in SQLite: name the column under types as text")
 		}
-		return strconv.ParseFloat(v.Text, 64)
+		f, err := strconv.ParseFloat(v.Text, 64)
+		return args.Float(f), err
+	}
+	if !column.coercing && v.Kind != table.Decimal || v.Kind == table.Date {
+		return args.Text(v.Text), nil
 	}
 	number, isNumber := table.ParseNumber(strings.TrimSpace(v.Text))
-	if !isNumber || !coercing && v.Kind != table.Decimal {
-		return v.Text, nil
+	if !isNumber {
+		return args.Text(v.Text), nil
 	}
 	if v.Kind != table.Decimal && number.WithPlaces(0).String() != v.Text {
 		return nil, errCoerced
 	}
-	if i, ok := number.Int64(); ok && !floating {
-		return i, nil
+	if !column.floating && number.Places() == 0 {
+		if i, ok := number.Int64(); ok {
+			return args.Int(i), nil
+		}
 	}
 	switch {
 	case number.IsFloat():
-		return strconv.ParseFloat(v.Text, 64)
-	case coercing:
+		f, err := strconv.ParseFloat(v.Text, 64)
+		return args.Float(f), err
+	case column.coercing:
 		return nil, errCoerced
 	}
-	return v.Text, nil
+	return args.Text(v.Text), nil
 }
