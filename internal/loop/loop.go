@@ -28,6 +28,8 @@ type Loop struct {
 	Every time.Duration
 	Waker Waker // May be nil.
 	Log   *slog.Logger
+	// Pause, if set, can put off the next pass by up to ten intervals when the last had much to read. A Wake still gets one at once.
+	Pause func() time.Duration
 }
 
 // Run makes a pass at once, and then at each Wake and each interval, until ctx ends.
@@ -47,6 +49,9 @@ func (l Loop) Run(ctx context.Context, pass func(context.Context) error) {
 		case err == nil && failure != "":
 			failure = ""
 			l.Log.Info("can " + l.Doing + " again")
+		}
+		if l.Pause != nil {
+			ticker.Reset(min(max(l.Pause(), l.Every), 10*l.Every))
 		}
 		select {
 		case <-ctx.Done():

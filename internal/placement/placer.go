@@ -36,6 +36,7 @@ type Placer struct {
 	OnStrays func(runIDs ...string)
 
 	fleetChanged loop.Waker
+	lastReady    int // How many attempts placeWaiting last read.
 	closing      atomic.Bool
 	listening    listening
 	shutdown     shutdown
@@ -56,7 +57,8 @@ func (pl *Placer) Run(ctx context.Context) {
 	watching.Go(func() {
 		loop.Loop{Doing: "look for dead workers", Every: watchEvery, Log: pl.Log}.Run(ctx, pl.Watchdog())
 	})
-	loop.Loop{Doing: "find workers for waiting steps", Every: time.Second, Waker: pl.fleetChanged, Log: pl.Log}.Run(ctx, pl.placeWaiting)
+	pause := func() time.Duration { return time.Duration(pl.lastReady) * time.Millisecond / 2 }
+	loop.Loop{Doing: "find workers for waiting steps", Every: time.Second, Waker: pl.fleetChanged, Pause: pause, Log: pl.Log}.Run(ctx, pl.placeWaiting)
 }
 
 // Withdraw takes an attempt that has not begun out of the line for workers, and voids its task.
@@ -95,6 +97,7 @@ func (pl *Placer) placeWaiting(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	pl.lastReady = len(ready)
 	sortInTurns(ready)
 	// In pieces, so that a long line does not keep its runs locked.
 	for piece := range slices.Chunk(ready, 200) {

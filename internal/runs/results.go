@@ -10,6 +10,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
 )
 
 const (
@@ -29,54 +30,71 @@ type resultKey struct {
 type stepResult struct {
 	dag.StepResult
 	sealedParts map[int]model.Values
+	footprint   int
 }
 
 // result loads a step's state, and the outputs that are named as in dag.Reads.
-func (rt *runTx) result(step string, names []string) (stepResult, error) {
-	key := resultKey{rt.run.Ref(), step, fmt.Sprintf("%q", names)}
+func (rt *runTx) result(step string, names []string) (result stepResult, err error) {
+	key, fanned := resultKey{rt.run.Ref(), step, fmt.Sprintf("%q", names)}, rt.spec.Step(step).Fans()
 	if result, ok := rt.results.Get(key); ok {
 		return result, nil
 	}
 	row, _, err := rt.tx.Step(rt.run.ID, step)
+	switch {
+	case err != nil || len(names) == 0:
+	case fanned:
+		result, err = rt.loadBeside(key, names)
+	default: // It keeps all its outputs, for errors to suggest from.
+		result, err = rt.loadOutputs(rt.tx.Reader, key, []string{""})
+		if parts := result.Parts; parts != nil && len(parts.Outputs) > 0 {
+			result.Outputs = parts.Outputs[0]
+		}
+		result.Parts = nil
+	}
+	if result.State = string(row.State); err == nil {
+		rt.tx.AfterCommit(func() { rt.results.Add(key, result, result.footprint) })
+	}
+	return result, err
+}
+
+// loadBeside reads outside the transaction, which it could hold up for seconds. It misses nothing there:
+// the workflow hears of each part's end from a commit, and only then goes on.
+func (rt *runTx) loadBeside(key resultKey, names []string) (stepResult, error) {
+	loading := evaluationKey{key.RunRef, key.outputs, "steps." + key.step + ".outputs"}
+	e, err := rt.evaluate(loading, func(e *evaluation) {
+		e.loaded, e.err = rt.loadOutputs(rt.Store.Read(context.Background()), key, names)
+	})
 	if err != nil {
 		return stepResult{}, err
 	}
-	result, size := stepResult{StepResult: dag.StepResult{State: string(row.State)}}, 0
-	if len(names) > 0 {
-		if size, err = rt.loadOutputs(&result, step, names); err != nil {
-			return stepResult{}, err
-		}
+	if e.err != nil { // The store may do better next time.
+		rt.kept.drop(evaluations{loading: e})
 	}
-	rt.tx.AfterCommit(func() { rt.results.Add(key, result, size) })
-	return result, nil
+	return e.loaded, e.err
 }
 
-// loadOutputs returns about how much memory they take. A step with one part keeps all its outputs, for errors to suggest from.
-func (rt *runTx) loadOutputs(result *stepResult, step string, names []string) (footprint int, err error) {
-	fanned, read := rt.spec.Step(step).Fans(), 0
-	unread := func(name string) bool { return fanned && names[0] != "" && !slices.Contains(names, name) }
+func (s *Service) loadOutputs(r *store.Reader, key resultKey, names []string) (stepResult, error) {
+	result, read := stepResult{sealedParts: map[int]model.Values{}}, 0
 	var parts []dag.Outputs
-	result.sealedParts = map[int]model.Values{}
-	err = rt.tx.EachOutputs(rt.run.ID, step, func(part model.Part) error {
-		values, err := opened(rt.Vault.OpenValues(part.Outputs, part.SealedOutputs))
-		maps.DeleteFunc(values, func(name string, _ model.Value) bool { return unread(name) })
+	err := r.EachOutputs(key.Run, key.step, func(part model.Part) error {
+		values, err := opened(s.Vault.OpenValues(part.Outputs, part.SealedOutputs))
+		maps.DeleteFunc(values, func(name string, _ model.Value) bool { return names[0] != "" && !slices.Contains(names, name) })
 		if len(values.Secrets()) > 0 {
 			result.sealedParts[len(parts)] = values
 		}
 		outputs := values.Plain()
-		parts, footprint = append(parts, outputs), footprint+dag.Footprint(outputs)
+		parts, result.footprint = append(parts, outputs), result.footprint+dag.Footprint(outputs)
 		if read += rawSize(outputs); read > maxOutputsRead {
 			return model.StepErrorf("the outputs that it reads of step %s come to over %d MiB; read only those that it needs, as in steps.%[1]s.outputs.NAME, "+
-				"or write the data to a file or a table and output where it is", step, maxOutputsRead>>20)
+				"or write the data to a file or a table and output where it is", key.step, maxOutputsRead>>20)
 		}
 		return err
 	})
-	if fanned {
-		result.Parts = dag.NewParts(parts)
-	} else if len(parts) > 0 {
-		result.Outputs = parts[0]
+	if err != nil {
+		return stepResult{}, err
 	}
-	return footprint, err
+	result.Parts = dag.NewParts(parts)
+	return result, nil
 }
 
 func rawSize(outputs map[string]json.RawMessage) (size int) {

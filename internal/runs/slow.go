@@ -30,6 +30,7 @@ type evaluation struct {
 	done     chan struct{}
 	value    model.Value
 	computed []model.Value
+	loaded   stepResult // In place of a value, where it loads the outputs of a fan-out.
 	err      error
 	// dropAt is set once the evaluation that it was kept for has ended.
 	dropAt time.Time

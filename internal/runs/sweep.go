@@ -18,7 +18,7 @@ func (s *Service) Sweep(ctx context.Context) {
 		loops.Go(func() { loop.Loop{Doing: doing, Every: every, Waker: waker, Log: s.Log}.Run(ctx, pass) })
 	}
 	run("wake runs", time.Second, s.Store.Woken, s.deliverWakeups)
-	run("find workers for waiting shards", time.Second, nil, s.wakeAllUnsplit)
+	loops.Go(func() { s.watchUnsplit(ctx) })
 	run("look for awaited files", time.Second, s.filesAwaited.added, newFileSearch(s).pass)
 	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return s.Store.Update(ctx, s.suspectUnclaimed) })
 	run("end stray activities", reconcileEvery, s.suspects.added, s.checkSuspects)
@@ -34,13 +34,17 @@ func (s *Service) Sweep(ctx context.Context) {
 	loops.Wait()
 }
 
-// wakeAllUnsplit wakes the steps that have waited for workers to share their shards.
-func (s *Service) wakeAllUnsplit(ctx context.Context) error {
-	unsplit, err := s.Store.Read(ctx).WaitingSteps()
-	for _, row := range unsplit {
-		err = errors.Join(err, s.Store.Update(ctx, func(tx *store.Tx) error { return s.wakeUnsplit(tx, row) }))
-	}
-	return err
+// watchUnsplit wakes the steps that have waited for workers to share their shards.
+func (s *Service) watchUnsplit(ctx context.Context) {
+	var unsplit []model.Step
+	pause := func() time.Duration { return time.Duration(len(unsplit)) * 10 * time.Millisecond }
+	loop.Loop{Doing: "find workers for waiting shards", Every: time.Second, Pause: pause, Log: s.Log}.Run(ctx, func(ctx context.Context) (err error) {
+		unsplit, err = s.Store.Read(ctx).WaitingSteps()
+		for _, row := range unsplit {
+			err = errors.Join(err, s.Store.Update(ctx, func(tx *store.Tx) error { return s.wakeUnsplit(tx, row) }))
+		}
+		return err
+	})
 }
 
 func (s *Service) wakeUnsplit(tx *store.Tx, row model.Step) error {
