@@ -1,0 +1,5 @@
+# Temporal's dynamic config for Rota. docs/operations.md gives the reasons.
+history.transferProcessorMaxPollRPS:
+  - value: 1000
+history.maximumBufferedEventsBatch:
+  - value: 10000
