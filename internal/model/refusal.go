@@ -13,6 +13,7 @@ var (
 	ErrConflict     = errors.New("conflict")
 	ErrUnauthorized = errors.New("unauthorized")
 	ErrForbidden    = errors.New("forbidden")
+	ErrTooLarge     = errors.New("too large")
 )
 
 // ErrFull is the one kind of refusal that time may mend.
@@ -39,6 +40,7 @@ func Refused(err error) bool {
 var statuses = map[error]int{
 	ErrNotFound: http.StatusNotFound, ErrInvalid: http.StatusUnprocessableEntity, ErrConflict: http.StatusConflict,
 	ErrUnauthorized: http.StatusUnauthorized, ErrForbidden: http.StatusForbidden, ErrFull: http.StatusTooManyRequests,
+	ErrTooLarge: http.StatusRequestEntityTooLarge,
 }
 
 // StatusOf gives the HTTP status that stands for an error.
@@ -56,7 +58,7 @@ func RefusalOfStatus(status int) error {
 			return kind
 		}
 	}
-	if status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge {
+	if status == http.StatusBadRequest {
 		return ErrInvalid
 	}
 	return nil

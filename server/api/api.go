@@ -34,8 +34,10 @@ func New(service *ops.Service, version string, log *slog.Logger) http.Handler {
 	config.Servers = []*huma.Server{{URL: client.Prefix}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
+	config.Transformers = append(config.Transformers, withoutEcho)
 	mux := http.NewServeMux()
 	a := &api{humago.NewWithPrefix(mux, client.Prefix, config), log}
+	a.huma.UseMiddleware(a.admitBody)
 	for _, register := range routes {
 		register(a)
 	}

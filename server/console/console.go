@@ -17,6 +17,9 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // maxForm leaves room for the largest definition, with every byte escaped.
 const maxForm = 8 << 20
 
+// maxOpenForm is for those who have not signed in.
+const maxOpenForm = 64 << 10
+
 // Config holds a console's parts.
 type Config struct {
 	Service *ops.Service
@@ -111,10 +114,10 @@ func New(config Config) (http.Handler, error) {
 	}
 	c, mux := &console{config, provider, newTemplateCache()}, http.NewServeMux()
 	for pattern, handle := range openRoutes {
-		mux.Handle(pattern, c.serve(handle))
+		mux.Handle(pattern, c.serve(withForm(maxOpenForm, handle)))
 	}
 	for pattern, handle := range routes {
-		mux.Handle(pattern, c.serve(signedIn(handle)))
+		mux.Handle(pattern, c.serve(signedIn(withForm(maxForm, handle))))
 	}
 	mux.Handle("/", c.serve(signedIn((*request).notFound)))
 	return mux, nil
@@ -122,15 +125,10 @@ func New(config Config) (http.Handler, error) {
 
 func (c *console) serve(handle handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("Referrer-Policy", "same-origin")
 		req := &request{c: c, w: w, r: r, ctx: r.Context()}
-		err := req.readForm()
-		if err == nil {
-			err = handle(req)
-		}
-		if err != nil {
+		if err := handle(req); err != nil {
 			req.fail(err)
 		}
 	}

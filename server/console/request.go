@@ -11,6 +11,7 @@ import (
 
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol/client"
+	"github.com/rota/rota/server/bodies"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -31,12 +32,19 @@ type request struct {
 	ops ops.Ops // Zero on the open routes.
 }
 
-// readForm reports what FormValue would pass over: a form that was cut short must not be taken for an empty one.
-func (req *request) readForm() error {
-	if err := req.r.ParseForm(); err != nil {
-		return model.Refuse(model.ErrInvalid, "the request cannot be read: %v", err)
+// withForm reports what FormValue would pass over: a form that was cut short must not be taken for an empty one.
+func withForm(limit int64, handle handler) handler {
+	return func(req *request) error {
+		done, err := bodies.Admit(req.w, req.r, limit)
+		if err != nil {
+			return err
+		}
+		defer done()
+		if err := req.r.ParseForm(); err != nil {
+			return model.Refuse(model.ErrInvalid, "the request cannot be read: %v", err)
+		}
+		return handle(req)
 	}
-	return nil
 }
 
 func (req *request) path(name string) string { return req.r.PathValue(name) }

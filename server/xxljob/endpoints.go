@@ -14,6 +14,7 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/server/bodies"
 )
 
 // maxRequest is generous, since an executor sends a refused batch of callbacks again for ever.
@@ -47,13 +48,7 @@ func (a *Admin) endpoint(handle func(context.Context, request) error) http.Handl
 			return
 		}
 		if err == nil {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute))
-			if req.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest)); err != nil {
-				err = model.Refuse(model.ErrInvalid, "the request cannot be read: %v", err)
-			}
-		}
-		if err == nil {
-			err = handle(r.Context(), req)
+			err = readAndHandle(w, r, req, handle)
 		}
 		reply := envelope{Code: codeOK}
 		if model.Refused(err) {
@@ -65,6 +60,18 @@ func (a *Admin) endpoint(handle func(context.Context, request) error) http.Handl
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(reply)
 	}
+}
+
+func readAndHandle(w http.ResponseWriter, r *http.Request, req request, handle func(context.Context, request) error) error {
+	done, err := bodies.Admit(w, r, maxRequest)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if req.body, err = io.ReadAll(r.Body); err != nil {
+		return model.Refuse(model.ErrInvalid, "the request cannot be read: %v", err)
+	}
+	return handle(r.Context(), req)
 }
 
 // authenticate finds the groups whose token the executor has, and reports whether any group has a token.

@@ -91,6 +91,7 @@ func IsGRPC(r *http.Request) bool {
 // server must speak HTTP/2, and set no read or write timeout that would cut a
 // poll of 70 s short.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r.Body = &oneMessage{ReadCloser: r.Body}
 	p.shared.ServeHTTP(w, r)
 }
 
