@@ -180,6 +180,8 @@ type Event struct {
 	Keyed      bool   `db:"keyed"` // Its sender gave the key.
 	Payload    string `db:"payload"`
 	ReceivedAt Time   `db:"received_at"`
+	// PayloadDropped says that retention has left only the name and key.
+	PayloadDropped bool `db:"payload_dropped"`
 }
 
 // Backfill is a set of runs for past slots, limited and cancelled as one.

@@ -43,7 +43,13 @@ func (rt *runTx) eventArrival(name string, a model.Attempt) (_ model.Values, arr
 	if !arrived || err != nil {
 		return nil, false, err
 	}
-	outputs := model.Outputs{"payload": json.RawMessage(event.Payload)}
+	outputs := model.Outputs{}
+	if !event.PayloadDropped {
+		outputs["payload"] = json.RawMessage(event.Payload)
+	} else if rt.spec.ReadsOutput(a.Step, "payload") {
+		return nil, false, model.StepErrorf("the event %s arrived at %s, and retention has since dropped its payload, which this DAG reads; send it again with a new key",
+			name, model.Stamp(event.ReceivedAt.Time))
+	}
 	outputs.SetText("key", event.Key)
 	return mask.Outputs(outputs, mask.Within(key)), true, nil
 }

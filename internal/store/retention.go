@@ -42,12 +42,3 @@ func (tx *Tx) DeleteRun(run model.Run) error {
 	}
 	return tx.exec(`DELETE FROM backfills WHERE id = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE backfill <> '' AND backfill = ?)`, run.Backfill, run.Backfill)
 }
-
-// DeleteEvents deletes the oldest events before t that came with no key, and that no run can still read.
-// One that has a key stays, or sending it again would start its runs again. It reports whether it found any.
-func (tx *Tx) DeleteEvents(t model.Time, most int) (bool, error) {
-	return tx.changes(`DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id < ? AND NOT keyed
-		AND NOT EXISTS (SELECT 1 FROM runs WHERE event_id <> 0 AND event_id = events.id)
-		AND NOT EXISTS (SELECT 1 FROM runs WHERE state IN ('queued', 'running') AND seq < events.id)
-		ORDER BY id LIMIT ?)`, t.UnixMicro(), most)
-}

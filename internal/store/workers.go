@@ -50,5 +50,14 @@ func (r *Reader) RouteUses(dag, step string) ([]model.RouteUse, error) {
 	return all[model.RouteUse](r, `SELECT * FROM route_uses WHERE dag = ? AND step = ? ORDER BY last_use`, dag, step)
 }
 
-// SaveRouteUse adds or replaces one.
-func (tx *Tx) SaveRouteUse(use model.RouteUse) error { return routeUses.save(tx, use) }
+// routeUsesKept is longer than a quarter, so that even a rare step takes its workers in turn.
+const routeUsesKept = 100 * 24 * time.Hour
+
+// SaveRouteUse adds or replaces one. Workers' names may never come back, so a new one makes the step forget those that are long gone.
+func (tx *Tx) SaveRouteUse(use model.RouteUse) error {
+	if err := routeUses.save(tx, use); err != nil || use.Uses > 1 {
+		return err
+	}
+	return tx.exec(`DELETE FROM route_uses WHERE dag = ? AND step = ? AND last_use < ? AND worker NOT IN (SELECT name FROM workers)`,
+		use.DAG, use.Step, use.Last-routeUsesKept.Microseconds())
+}

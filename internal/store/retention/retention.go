@@ -79,8 +79,8 @@ func (s Sweeper) Pass(ctx context.Context, elapsed time.Duration) (dags int, err
 			err = s.sweep(ctx, name, model.At(now.Add(-keep)), histories)
 		}
 	}
-	for more := s.Keep > 0; more && err == nil; {
-		more, err = store.Get(ctx, s.Store, func(tx *store.Tx) (bool, error) { return tx.DeleteEvents(model.At(now.Add(-s.Keep)), runsAtOnce) })
+	if s.Keep > 0 && err == nil {
+		err = s.sweepEvents(ctx, model.At(now.Add(-s.Keep)))
 	}
 	return len(retentions), err
 }
