@@ -85,7 +85,7 @@ func (d *Dispatcher) InSlowLane(dag string) bool {
 
 // startAdmitted returns the error of an earlier start, if one has failed.
 func (d *Dispatcher) startAdmitted(ctx context.Context) (failure error) {
-	if d.stopped.Load() {
+	if d.stopped.Load() || d.scheduler.store.Disk.RoomForRuns() != nil {
 		return nil
 	}
 	r := d.scheduler.store.Read(ctx)

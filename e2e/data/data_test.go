@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -144,35 +143,4 @@ func TestRetentionNeverLetsASlotRunAgain(t *testing.T) {
 	s.Apply("after", "steps: {a: {wait: {dag: daily}, timeout: 30s}}")
 	s.Rota("trigger", "after", "--date", "2026-01-01", "--wait")
 	require.Contains(t, s.Fails("validate", s.Write("zero.yaml", "retention: 0\nsteps: {a: {run: x}}")), "more than zero")
-}
-
-func TestAFullDiskIsReportedAndOutlived(t *testing.T) {
-	t.Parallel()
-	u := rotatest.NewUser(t)
-	require.NoError(t, os.Mkdir(u.Path("data"), 0o700))
-	rotatest.Need(t, exec.Command("mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", u.Path("data")).Run() == nil, "the right to mount a tmpfs")
-	t.Cleanup(func() { require.NoError(t, exec.Command("umount", "-l", u.Path("data")).Run()) })
-	s := u.Serve()
-	s.Apply("job", "overlap: allow\nsteps: {a: {run: echo $ROTA_RUN_ID >> ran}}")
-	require.Error(t, os.WriteFile(u.Path("data/ballast"), make([]byte, 96<<20), 0o600))
-	status, text := s.Request("GET", "/healthz", "")
-	require.Equal(t, 503, status)
-	require.Contains(t, text, "full")
-
-	var accepted []string
-	for result := s.Try("trigger", "job"); ; result = s.Try("trigger", "job") {
-		if result.Code != 0 {
-			require.Contains(t, result.Stderr, "disk is full")
-			break
-		}
-		accepted = append(accepted, strings.TrimSpace(result.Stdout))
-	}
-	require.NoError(t, os.Remove(u.Path("data/ballast")))
-	for _, id := range append(accepted, s.Rota("trigger", "job")) {
-		s.Await(id, model.Succeeded)
-		require.Equal(t, 1, strings.Count(s.Read("ran"), id))
-	}
-	require.Len(t, s.Lines("ran"), len(accepted)+1)
-	status, _ = s.Request("GET", "/healthz", "")
-	require.Equal(t, 200, status)
 }

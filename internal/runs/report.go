@@ -24,6 +24,7 @@ func (s *Service) Report(ctx context.Context, report model.Report) (model.Result
 	if len(report.Checkpoint) > model.MaxOutputs {
 		return model.Result{}, model.Refuse(model.ErrInvalid, "a checkpoint has at most %d KiB", model.MaxOutputs>>10)
 	}
+	cut := s.fitOutput(&report)
 	output, done, err := s.logs.admit(ctx, report)
 	if err != nil {
 		return model.Result{}, err
@@ -42,7 +43,7 @@ func (s *Service) Report(ctx context.Context, report model.Report) (model.Result
 		case a.Phase != model.Claimed:
 			return model.Result{}, errStale
 		}
-		if err := rt.record(&a, report, output); err != nil || report.Outcome == nil {
+		if err := rt.record(&a, report, output, cut); err != nil || report.Outcome == nil {
 			return model.Result{}, err
 		}
 		if a.State != model.Succeeded {
@@ -52,8 +53,8 @@ func (s *Service) Report(ctx context.Context, report model.Report) (model.Result
 	})
 }
 
-func (rt *runTx) record(a *model.Attempt, report model.Report, output store.Output) error {
-	if err := rt.addOutput(a, report.Offset, output); err != nil {
+func (rt *runTx) record(a *model.Attempt, report model.Report, output store.Output, cut logCut) error {
+	if err := rt.addOutputAround(cut, a, report.Offset, output); err != nil {
 		return err
 	}
 	if err := rt.saveCheckpoint(*a, report.Checkpoint); err != nil {

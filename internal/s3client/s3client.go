@@ -71,7 +71,9 @@ const partSize = 16 << 20
 // Upload stores body as an object, which appears whole or not at all.
 func Upload(ctx context.Context, client *s3.Client, bucket, key string, body io.Reader) error {
 	_, err := transfermanager.New(client).UploadObject(ctx, &transfermanager.UploadObjectInput{Bucket: &bucket, Key: &key, Body: body},
-		func(o *transfermanager.Options) { o.PartSizeBytes, o.Concurrency, o.ChecksumAlgorithm = partSize, 2, "" })
+		func(o *transfermanager.Options) {
+			o.PartSizeBytes, o.Concurrency, o.ChecksumAlgorithm = partSize, 2, ""
+		})
 	var begun transfermanager.MultipartUploadError
 	if errors.As(err, &begun) && ctx.Err() != nil { // The library has tried with the context that ended, and parts are billed.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)

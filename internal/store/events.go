@@ -11,6 +11,9 @@ var events = newTable[model.Event]("events", "id")
 // AddEvent inserts an event and fills in its ID. It reports false if the name and key are known.
 // An event with no key is given one of its own, so that it repeats no other.
 func (tx *Tx) AddEvent(event *model.Event) (bool, error) {
+	if err := tx.store.Disk.RoomForRuns(); err != nil {
+		return false, err
+	}
 	tx.lock(eventLock, event.Name, shared)
 	event.ID, event.ReceivedAt = tx.NewID(), model.At(tx.Now)
 	if event.Keyed = event.Key != ""; !event.Keyed {
@@ -32,7 +35,7 @@ func (r *Reader) EventWithKey(name, key string) (model.Event, bool, error) {
 // EventSince finds the first event of a name from t on, other than the one with ID except.
 func (r *Reader) EventSince(name string, t model.Time, except int64) (model.Event, bool, error) {
 	return first[model.Event](r.lock(eventLock, name, exclusive), `SELECT * FROM events WHERE name = ? AND received_at >= ? AND id <> ?
-		ORDER BY received_at LIMIT 1`, name, t, except)
+		ORDER BY received_at, id LIMIT 1`, name, t, except)
 }
 
 // RunsOfEvent lists the runs that an event started.

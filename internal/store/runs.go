@@ -11,6 +11,9 @@ var runs = newTable[model.Run]("runs", "id")
 
 // AddRun inserts a run and fills in its ID. It reports false if the trigger's slot already has one.
 func (tx *Tx) AddRun(run *model.Run) (bool, error) {
+	if err := tx.store.Disk.RoomForRuns(); err != nil {
+		return false, err
+	}
 	run.Seq, run.Generation, run.CreatedAt = tx.NewID(), 1, model.At(tx.Now)
 	run.ID = run.DAG + "-" + strconv.FormatInt(run.Seq, 36)
 	delete(tx.rowsOf(runs.layout).derived, run.DAG)
