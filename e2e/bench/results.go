@@ -76,6 +76,9 @@ var targets = []target{
 }
 
 func (r results) print() {
+	if len(r) == 0 {
+		return
+	}
 	fmt.Println("| Measurement | Median (least to most) |\n|---|---|")
 	for _, name := range slices.Sorted(maps.Keys(r)) {
 		fmt.Printf("| %s | %s |\n", name, r.describe(name))

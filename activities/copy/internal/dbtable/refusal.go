@@ -149,6 +149,10 @@ func (l *loader) sqliteRefusal(fault *database.SQLiteError) *refusal {
 	if r.remedy == "" {
 		return nil
 	}
+	if r.remedy == forReference {
+		r.columns = l.keyColumns[anyForeignKey]
+		return r
+	}
 	// The message ends in the columns, each after the table's name, or in the text of a check.
 	_, subject, _ := strings.Cut(fault.Message, ": ")
 	words := sqliteWords.FindAllString(strings.ReplaceAll(subject, l.name+".", ""), -1)

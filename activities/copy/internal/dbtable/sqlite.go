@@ -1,6 +1,7 @@
 package dbtable
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -13,7 +14,15 @@ import (
 // statementValues is about how many one INSERT takes. Each run of a statement opens the table anew.
 const statementValues = 300
 
+// anyForeignKey stands for the name of one, which SQLite does not give.
+const anyForeignKey = ""
+
 func (l *loader) fillSQLite(ctx context.Context) error {
+	references, err := l.session.Texts(ctx, `SELECT group_concat("from", ' or ') FROM pragma_foreign_key_list(?, ?)`, l.name, cmp.Or(l.schema, "main"))
+	if err != nil {
+		return err
+	}
+	l.keyColumns = map[string]string{anyForeignKey: references[0][0]}
 	columns := make([]traits, len(l.names))
 	for i, name := range l.names {
 		columns[i] = l.traits[name]
