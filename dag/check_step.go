@@ -76,7 +76,10 @@ func (c *checker) checkSQL(step *Step, with place) {
 			}
 		})
 	}
-	for _, p := range []place{with, with.at("from")} {
+	if file := with.at("file"); step.Uses == "sql" && !file.absent && !Template(file.value.text).IsLiteral() {
+		c.fault(file, "file must be written out, so that it can be checked and data cannot choose the SQL: use identifiers and args for what varies")
+	}
+	for _, p := range []place{with, with.at("from"), with.at("identifiers")} {
 		if !p.absent && !Template(p.value.text).IsLiteral() {
 			c.fault(p, "%s must be written out as a mapping, or data could become SQL: use expressions for its values", p.key.text)
 		}

@@ -9,6 +9,9 @@ func (d *Definition) Footprint() int {
 	}
 	walk(placeOf(d.root), func(p place) { size += perNode + len(p.value.text) })
 	if d.DAG != nil {
+		for name, value := range d.DAG.vars {
+			size += perEntry + len(name) + len(value)
+		}
 		for _, step := range d.DAG.Steps {
 			size += perStep + perEntry*len(step.Env)
 		}

@@ -23,6 +23,9 @@ type Config struct {
 	Data datadir.Dir
 	// Folder, if set, holds the definitions to keep in force.
 	Folder string
+	// Environment is that of the folder's projects. It may differ from the last only with SwitchEnvironment.
+	Environment       string
+	SwitchEnvironment bool
 
 	// Database, a PostgreSQL URL, and Temporal together make the server one of a cluster.
 	Database string

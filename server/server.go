@@ -116,6 +116,7 @@ func (s *Server) wire(context.Context) error {
 	service, log := s.Service, s.config.Log
 	s.workflows = workflows.Client{Temporal: s.temporal.Client, Namespace: s.temporal.Namespace}
 	service.Catalog, service.Throttle = catalog.New(), auth.NewThrottle()
+	service.AdmitsNewcomers = s.config.OIDC.Newcomers != ""
 	service.Scheduler = scheduler.New(service.Store, service.Catalog, log)
 	service.Placer = placement.New(placement.Config{
 		Store: service.Store, Catalog: service.Catalog, Log: log, LostAfter: s.config.LostAfter, Alone: s.config.Alone,
@@ -141,6 +142,7 @@ func (s *Server) readFolder(ctx context.Context) error {
 		return err
 	}
 	s.folder = folder.New(path, s.Service, s.config.Log)
+	s.folder.Environment, s.folder.SwitchEnvironment, s.folder.Data = s.config.Environment, s.config.SwitchEnvironment, string(s.config.Data)
 	s.Service.FolderFaults = s.folder.Faults
 	if s.inCluster() {
 		if s.folder.Server, err = s.ownWorkerName(); err != nil {

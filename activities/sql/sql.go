@@ -17,9 +17,9 @@ import (
 var Handler = activities.Func("sql", run)
 
 func run(ctx context.Context, step *activities.Step, in input) (outputs, error) {
-	statements, err := in.statements()
+	statements, err := in.load(step)
 	if err != nil {
-		return outputs{}, activities.NoRetry(err)
+		return outputs{}, err
 	}
 	session, err := database.Open(ctx, step, in.DB, in.purpose(statements))
 	if err != nil {

@@ -1,20 +1,19 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/project"
 	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/validate"
 )
@@ -24,47 +23,66 @@ type localFile struct {
 	*dag.Definition
 	source []byte
 	from   string // The source of its folder, for an apply.
+	// inProject is its path from the root of its project, if it has one.
+	inProject string
 }
 
-// forServer gives the file an absolute path, which is where its scripts will start.
-func (f localFile) forServer() (protocol.File, error) {
-	path, err := filepath.Abs(f.File)
-	if err != nil {
-		return protocol.File{}, err
+// forServer gives each file outside a project an absolute path, which is where its scripts will start.
+func forServer(files []localFile) (_ []protocol.File, err error) {
+	sent := make([]protocol.File, len(files))
+	for i, f := range files {
+		path := f.inProject
+		if path == "" {
+			if path, err = filepath.Abs(f.File); err != nil {
+				return nil, err
+			}
+		}
+		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.source) // JSON carries only UTF-8.
+		if err != nil {
+			return nil, err
+		}
+		sent[i] = protocol.File{Path: path, Source: string(text), From: f.from}
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.source) // JSON carries only UTF-8.
-	return protocol.File{Path: path, Source: string(text), From: f.from}, err
+	return sent, nil
 }
 
-// readFiles parses the files named, and those in the folders named.
-func readFiles(paths ...string) (files []localFile, faults dag.Faults, err error) {
-	found, err := dag.Find(paths...)
-	if missing, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, nil, fmt.Errorf("%s: %w", missing.Path, missing.Err)
-	} else if err != nil {
-		return nil, nil, err
-	}
-	if len(found.Files) == 0 {
-		return nil, nil, fmt.Errorf("there is no .yaml or .yml file in %s", strings.Join(paths, ", "))
-	}
-	for _, path := range found.Files {
+// parseFiles parses files that are in no project.
+func parseFiles(paths []string) (files []localFile, faults dag.Faults) {
+	for _, path := range paths {
 		source, err := dag.ReadFile(path)
 		if err != nil {
 			faults = append(faults, dag.Fault{File: path, Line: 1, Column: 1, Message: err.Error()})
 			continue
 		}
-		definition, own := validate.Parse(path, source)
+		definition, own := validate.ParseIn(nil, validate.Beside(path), path, source)
 		if faults = append(faults, own...); definition != nil {
 			files = append(files, localFile{Definition: definition, source: source})
 		}
 	}
-	return files, faults, nil
+	return files, faults
 }
 
-// neighbours finds definitions beside some files. It reads their folders only if asked for one.
+// readOne parses one file, in its project if it has one, and prints its faults. It is the first of the neighbours' of.
+func readOne(path, environment string) (*neighbours, error) {
+	found, err := findProjects(environment, path)
+	if err != nil {
+		return nil, err
+	}
+	n := &neighbours{}
+	var faults dag.Faults
+	if len(found.Roots) == 0 {
+		n.of, faults = parseFiles(found.Files)
+	} else if n.project, err = openProject(found.Roots[0], environment); err == nil {
+		n.of, faults, err = n.project.parseFile(path)
+	}
+	return n, cmp.Or(err, reportFaults(faults))
+}
+
+// neighbours finds definitions beside some files, or in their project. It reads their folders only if asked for one.
 type neighbours struct {
-	of    []localFile
-	known map[dag.Reference]localFile
+	of      []localFile
+	project *localProject
+	known   map[dag.Reference]localFile
 	// used holds those that have been asked for and found.
 	used map[dag.Reference]localFile
 }
@@ -84,14 +102,29 @@ func (n *neighbours) lookup(kind dag.Kind, name string) *dag.Definition {
 	return file.Definition
 }
 
+// reportBroken prints the faults in the project's other files, which may be why one was not found.
+func (n *neighbours) reportBroken() error {
+	if n.project == nil {
+		return nil
+	}
+	return reportFaults(n.project.faults)
+}
+
 func (n *neighbours) read() {
 	n.known, n.used = map[dag.Reference]localFile{}, map[dag.Reference]localFile{}
+	if n.project != nil {
+		for _, file := range n.project.files {
+			n.known[dag.Reference{Kind: file.Kind, Name: file.Name}] = file
+		}
+		return
+	}
 	folders := map[string]bool{}
 	for _, file := range n.of {
 		folders[filepath.Dir(file.File)] = true
 	}
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
-		files, _, _ := readFiles(folder) // What cannot be read is reported as missing by the file that names it.
+		found, _ := project.Find(folder) // What cannot be read is reported as missing by the file that names it.
+		files, _ := parseFiles(found.Files)
 		for _, file := range files {
 			reference := dag.Reference{Kind: file.Kind, Name: file.Name}
 			if _, taken := n.known[reference]; !taken || filepath.Dir(file.File) == folder {
@@ -101,27 +134,30 @@ func (n *neighbours) read() {
 	}
 }
 
-// checkLocally checks files as a server would that held the other files in their folders.
-func checkLocally(files []localFile) dag.Faults {
+func definitionsOf(files []localFile) []*dag.Definition {
 	definitions := make([]*dag.Definition, len(files))
 	for i, file := range files {
 		definitions[i] = file.Definition
 	}
-	return validate.Together(definitions, (&neighbours{of: files}).lookup, time.Now())
+	return definitions
 }
 
-// reportFaults prints faults, with paths as short as they can be from here.
 func reportFaults(faults dag.Faults) error {
 	if len(faults) == 0 {
 		return nil
 	}
+	say("%s", fromHere(faults).Error())
+	return errReported
+}
+
+// fromHere makes the faults' paths as short as they can be.
+func fromHere(faults dag.Faults) dag.Faults {
 	if here, err := os.Getwd(); err == nil {
 		for i := range faults {
 			faults[i].File = strings.TrimPrefix(faults[i].File, here+string(filepath.Separator))
 		}
 	}
-	say("%s", faults.Error())
-	return errReported
+	return faults
 }
 
 // parseParams reads flags of the form name=value.

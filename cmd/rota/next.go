@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,8 +20,8 @@ import (
 const maxPreview = 100_000
 
 type preview struct {
-	dialect, timezone, after string
-	count                    int
+	dialect, timezone, after, environment string
+	count                                 int
 }
 
 func nextCommand() *cobra.Command {
@@ -35,6 +36,7 @@ func nextCommand() *cobra.Command {
 	flags.StringVar(&p.dialect, "dialect", "", "how to read an expression: unix, spring or quartz")
 	flags.StringVar(&p.timezone, "timezone", "", "the zone of an expression (default UTC), or the one to show a file's times in")
 	flags.StringVar(&p.after, "after", "", "a date or time to start after (default now)")
+	flags.StringVar(&p.environment, "env", "", environmentUsage)
 	flags.IntVarP(&p.count, "count", "n", 5, "how many times to show")
 	asJSON := jsonFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
@@ -97,14 +99,11 @@ func (p preview) start(zone *time.Location) (time.Time, error) {
 }
 
 func (p preview) ofFile(path string, shownIn *time.Location) (times []time.Time, err error) {
-	files, faults, err := readFiles(path)
+	beside, err := readOne(path, p.environment)
 	if err != nil {
 		return nil, err
 	}
-	if err = reportFaults(faults); err != nil {
-		return nil, err
-	}
-	spec := files[0].DAG
+	spec := beside.of[0].DAG
 	if spec == nil || len(spec.Schedule) == 0 {
 		return nil, fmt.Errorf("%s has no schedule", path)
 	}
@@ -118,13 +117,12 @@ func (p preview) ofFile(path string, shownIn *time.Location) (times []time.Time,
 	if err != nil {
 		return nil, err
 	}
-	beside := neighbours{of: files}
 	for _, trigger := range spec.Schedule {
 		var days *calendar.Calendar
 		if trigger.Calendar != "" {
 			found := beside.lookup(dag.KindCalendar, trigger.Calendar)
 			if found == nil {
-				return nil, fmt.Errorf("there is no calendar %q beside %s", trigger.Calendar, path)
+				return nil, cmp.Or(beside.reportBroken(), fmt.Errorf("there is no calendar %q beside %s", trigger.Calendar, path))
 			}
 			days = found.Calendar
 		}

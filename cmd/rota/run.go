@@ -29,43 +29,40 @@ func runCommand() *cobra.Command {
 		Use:   "run FILE",
 		Short: "Run a DAG once, here, and keep nothing",
 		Long: "Every group is this machine, secrets come from ROTA_SECRET_<NAME>, and the DAGs that it calls or has as children\n" +
-			"are found beside the file. It exits with 0 only if the run and its children succeed.",
+			"are found in its project, or beside the file. It exits with 0 only if the run and its children succeed.",
 		Args: cobra.ExactArgs(1),
 	}
-	flags := addTriggerFlags(command)
+	flags, environment := addTriggerFlags(command), environmentFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		request, err := flags.request()
 		if err != nil {
 			return err
 		}
-		files, err := withDependencies(args[0])
+		files, p, err := withDependencies(args[0], *environment)
 		if err != nil {
 			return err
 		}
 		if _, err := files[0].DAG.ResolveParams(request.Params); err != nil && request.Date == "" {
 			return err
 		}
-		return runAlone(command.Context(), files, request)
+		return runAlone(command.Context(), files, p, request)
 	}
 	return command
 }
 
-// withDependencies reads a DAG, and after it all that it names, however indirectly.
-func withDependencies(path string) ([]localFile, error) {
+// withDependencies reads a DAG, and after it all that it names, however indirectly. It gives their project too, or nil.
+func withDependencies(path, environment string) ([]localFile, *localProject, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder; `rota run` takes one file, and `rota serve` a folder", path)
+		return nil, nil, fmt.Errorf("%s is a folder; `rota run` takes one file, and `rota serve` a folder", path)
 	}
-	files, faults, err := readFiles(path)
+	beside, err := readOne(path, environment)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err = reportFaults(faults); err != nil {
-		return nil, err
-	}
+	files := slices.Clone(beside.of)
 	if files[0].DAG == nil {
-		return nil, fmt.Errorf("%s defines a %s, not a DAG", path, files[0].Kind)
+		return nil, nil, fmt.Errorf("%s defines a %s, not a DAG", path, files[0].Kind)
 	}
-	beside := neighbours{of: files[:1]}
 	for i := 0; i < len(files); i++ {
 		for _, reference := range files[i].References() {
 			if _, have := beside.used[reference]; !have && beside.lookup(reference.Kind, reference.Name) != nil {
@@ -73,15 +70,25 @@ func withDependencies(path string) ([]localFile, error) {
 			}
 		}
 	}
-	definitions := make([]*dag.Definition, len(files))
-	for i, file := range files {
-		definitions[i] = file.Definition
+	if err := reportFaults(dag.CheckSet(definitionsOf(files), validate.StandIn)); err != nil {
+		return nil, nil, cmp.Or(beside.reportBroken(), err)
 	}
-	return files, reportFaults(dag.CheckSet(definitions, validate.StandIn))
+	return files, beside.project, nil
+}
+
+// load gives the server the files, with those of their project if they have one.
+func load(ctx context.Context, api *client.Client, files []localFile, p *localProject) (err error) {
+	if p == nil {
+		_, err = apply(ctx, api, protocol.ApplyRequest{}, files, nil)
+	} else {
+		p.files = files
+		_, err = apply(ctx, api, protocol.ApplyRequest{}, nil, []*localProject{p})
+	}
+	return err
 }
 
 // runAlone does what a server would, with one that is thrown away afterwards.
-func runAlone(ctx context.Context, files []localFile, request protocol.TriggerRequest) error {
+func runAlone(ctx context.Context, files []localFile, p *localProject, request protocol.TriggerRequest) error {
 	interrupts := make(chan os.Signal, 2)
 	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A reader that goes away, such as head, must not end the run.
@@ -110,7 +117,7 @@ func runAlone(ctx context.Context, files []localFile, request protocol.TriggerRe
 	if err != nil {
 		return err
 	}
-	if _, err := apply(ctx, api, protocol.ApplyRequest{}, files); err != nil {
+	if err := load(ctx, api, files, p); err != nil {
 		return err
 	}
 	if err := setSecrets(ctx, api, files); err != nil {

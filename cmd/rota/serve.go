@@ -28,11 +28,12 @@ func serveCommand() *cobra.Command {
 	var logs logFlags
 	command := &cobra.Command{
 		Use:   "serve [DIR]",
-		Short: "Run the server, and keep the DAGs in a folder in force",
+		Short: "Run the server, and keep the project or the DAGs in a folder in force",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	flags := command.Flags()
 	flags.StringVar((*string)(&config.Data), "data", string(datadir.Default()), "the folder for the server's own data")
+	flags.StringVar(&config.Environment, "env", "", environmentUsage)
 	addClusterFlags(flags, &config)
 	flags.Var(&keep, "retention", "how long runs and logs are kept; 0 is for ever")
 	flags.StringVar(&config.Listen, "listen", protocol.DefaultAddress, "the address to listen on")
@@ -48,6 +49,7 @@ func serveCommand() *cobra.Command {
 	addOIDCFlags(flags, &config.OIDC)
 	logs.add(flags)
 	fromVariables(flags)
+	flags.BoolVar(&config.SwitchEnvironment, "switch-env", false, switchUsage)
 
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if len(args) > 0 {
@@ -58,6 +60,9 @@ func serveCommand() *cobra.Command {
 		}
 		if config.Capacity < 1 || config.MaxCalled < 1 || config.LostAfter < 2*time.Second {
 			return errors.New("--capacity and --max-called are at least 1, and --lost-after at least 2s")
+		}
+		if err := checkEnvironment(config.Folder, config.Environment); err != nil {
+			return err
 		}
 		config.Retention = keep.Std()
 		if config.Log, err = logs.logger(); err != nil {

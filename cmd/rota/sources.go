@@ -12,18 +12,18 @@ import (
 )
 
 // addSources says where each file comes from, and which sources the request holds whole: the folders among paths.
-func addSources(ctx context.Context, request *protocol.ApplyRequest, files []localFile, paths []string, name string) (err error) {
+func addSources(ctx context.Context, request *protocol.ApplyRequest, files []localFile, projects []*localProject, paths []string, name string) (err error) {
 	folders := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		info, err := os.Stat(path)
 		return err != nil || !info.IsDir()
 	})
-	if request.Prune && len(folders) == 0 {
+	if request.Prune && len(folders)+len(projects) == 0 {
 		return errors.New("--prune deletes what a folder no longer has, so it needs a folder; `rota delete` deletes one definition")
 	}
 	name, ok := source.Named(name)
 	if !ok {
 		return errors.New("--source takes a name, or the URL of a git repository")
-	} else if name != "" && len(folders) == 0 {
+	} else if name != "" && len(folders)+len(projects) == 0 {
 		say("Only a folder is a source: single files are not recorded under --source.")
 	}
 	known := map[string]string{} // The source of each folder that has been asked about.
@@ -37,6 +37,13 @@ func addSources(ctx context.Context, request *protocol.ApplyRequest, files []loc
 		known[filepath.Clean(folder)], request.Sources = of, append(request.Sources, of)
 	}
 	request.Sources = slices.Compact(request.Sources)
+	for _, p := range projects {
+		if p.from = name; name == "" {
+			if p.from, err = source.Of(ctx, p.Root); err != nil {
+				return err
+			}
+		}
+	}
 	for i := range files {
 		root, within := rootOf(filepath.Dir(files[i].File), folders)
 		if _, asked := known[root]; !asked {

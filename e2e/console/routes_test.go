@@ -74,6 +74,8 @@ var apiRules = map[string]rule{
 	"POST /runs/{id}/steps/{step}/done":    {operator, guarded, `{"reason": "x"}`},
 
 	"POST /definitions":                                          {editor, guarded, `{"files": [` + payrollFile + `]}`},
+	"POST /definitions/with-content":                             {editor, guarded, `{"request": {"files": [` + payrollFile + `]}}`},
+	"GET /dags/{name}/versions/{version}/files":                  {viewer, guarded, ""},
 	"POST /drafts":                                               {editor, guarded, payrollFile},
 	"DELETE /definitions/{kind}/{name}":                          {editor, guarded, ""},
 	"GET /definitions/{kind}/{name}/versions":                    {viewer, guarded, ""},

@@ -45,6 +45,10 @@ type Version struct {
 	CreatedAt Time   `db:"created_at"`
 	// Manifest is the ID of its project's files, or empty outside a project.
 	Manifest string `db:"manifest"`
+	// These are empty outside a project. Vars is a JSON object, or empty if there are none.
+	Project     string `db:"project"`
+	Environment string `db:"environment"`
+	Vars        string `db:"vars"`
 
 	// These are copied from the source, so that a list parses nothing.
 	Description string `db:"description"`
@@ -71,6 +75,9 @@ type Listing struct {
 	Deleted     bool   `db:"deleted" json:"deleted,omitempty"`
 	Awaited     bool   `db:"awaited" json:"awaited,omitempty" doc:"Its file has vanished from the watched folder, and may still return as after an outage."`
 	AppliedFrom string `db:"applied_from" json:"applied_from,omitempty" doc:"The source, if it was applied with a folder."`
+	Project     string `db:"project" json:"project,omitempty"`
+	Environment string `db:"environment" json:"environment,omitempty"`
+	Manifest    string `db:"manifest" json:"-"`
 }
 
 // Mention is something that a DAG names.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/manifest"
 	"github.com/rota/rota/internal/model"
 )
 
@@ -14,7 +15,8 @@ type File struct {
 	// Base is how two people who edit at once are kept from overwriting each other.
 	Base *int `json:"base,omitempty" doc:"Refuse the change unless this is still the live version. 0 means that there must be none."`
 	// From is the source of the file's own folder, so that an apply of any folder above it knows what it leaves behind.
-	From string `json:"from,omitempty" maxLength:"8192" doc:"The source that it comes from. It is recorded if it is, or lies below, one of sources."`
+	From   string      `json:"from,omitempty" maxLength:"8192" doc:"The source that it comes from. It is recorded if it is, or lies below, one of sources."`
+	EditOf *VersionRef `json:"edit_of,omitempty" doc:"The version that this is an edit of, whose project, vars and files it keeps."`
 }
 
 // ApplyRequest adds or changes definitions: all of them, or none.
@@ -22,15 +24,22 @@ type ApplyRequest struct {
 	Files  []File `json:"files"`
 	DryRun bool   `json:"dry_run,omitempty"`
 
+	Projects          []Deployment `json:"projects,omitempty"`
+	SwitchEnvironment bool         `json:"switch_environment,omitempty" doc:"Let a project take the place of the same one in another environment."`
+	TakeOver          bool         `json:"take_over,omitempty" doc:"Let a definition take the place of another project's."`
+
 	Sources []string `json:"sources,omitempty" doc:"The sources of which files is the whole content. One that ends in / includes those below it. Leaving a definition of theirs behind needs prune or keep."`
 	Prune   bool     `json:"prune,omitempty" doc:"Delete the definitions that the sources no longer have."`
 	Keep    bool     `json:"keep,omitempty" doc:"Leave those in force."`
 }
 
-// Applied is what an ApplyRequest did, or would do. If there are faults, it did nothing.
+// Applied is what an ApplyRequest did, or would do. If there are faults, or content is missing, it did nothing.
 type Applied struct {
 	Edits  []Edit     `json:"edits"`
 	Faults dag.Faults `json:"faults,omitempty"`
+
+	Projects []ProjectEdit   `json:"projects,omitempty"`
+	Missing  []manifest.File `json:"missing,omitempty" doc:"The files whose content has to be sent, with the same request, to /definitions/with-content."`
 
 	Warnings dag.Faults `json:"warnings,omitempty" doc:"What is valid, but will fail a run one day."`
 }
@@ -62,6 +71,10 @@ type Revision struct {
 	File      string     `json:"file"`
 	Source    string     `json:"source,omitempty"`
 	Diff      string     `json:"diff,omitempty" doc:"From the version before."`
+
+	Project     string   `json:"project,omitempty"`
+	Environment string   `json:"environment,omitempty"`
+	Vars        dag.Vars `json:"vars,omitempty"`
 }
 
 // Draft is what a file would be if it were applied now.

@@ -9,7 +9,7 @@ import (
 var mentions = newTable[model.Mention]("mentions", "kind", "name", "dag")
 
 const selectListing = `SELECT d.kind, d.name, d.paused, d.from_folder, d.deleted, d.awaited, d.applied_from,
-	v.number, v.file, v.description, v.owner, v.tags, v.worker_groups, v.schedule
+	v.number, v.file, v.description, v.owner, v.tags, v.worker_groups, v.schedule, v.project, v.environment, v.manifest
 	FROM definitions d JOIN versions v ON v.id = d.version_id`
 
 // Listings lists the definitions of a kind by name, the deleted ones included.
@@ -37,6 +37,11 @@ func (r *Reader) SourcedListings() ([]model.Listing, error) {
 	return all[model.Listing](r, selectListing+` WHERE d.applied_from <> '' AND NOT d.deleted ORDER BY d.kind, d.name`)
 }
 
+// ProjectListings lists the live and awaited definitions of a project, the last to be changed first.
+func (r *Reader) ProjectListings(project string) ([]model.Listing, error) {
+	return all[model.Listing](r, selectListing+` WHERE v.project = ? AND (NOT d.deleted OR d.awaited) ORDER BY v.id DESC`, project)
+}
+
 // OpenVersions lists one open run of each version that has any. Only its ID and VersionID are set.
 func (r *Reader) OpenVersions() ([]model.Run, error) {
 	return all[model.Run](r, `SELECT version_id, MIN(id) AS id FROM runs WHERE state IN ('queued', 'running') GROUP BY version_id ORDER BY 2`)
@@ -49,7 +54,7 @@ func (tx *Tx) ReleaseFolder() error {
 
 // Versions lists the versions of a definition without their text, newest first.
 func (r *Reader) Versions(kind, name string) ([]model.Version, error) {
-	return all[model.Version](r, `SELECT id, kind, name, number, file, author, created_at, worker_groups FROM versions
+	return all[model.Version](r, `SELECT id, kind, name, number, file, author, created_at, worker_groups, project, environment FROM versions
 		WHERE kind = ? AND name = ? ORDER BY number DESC`, kind, name)
 }
 

@@ -18,12 +18,19 @@ import (
 
 // Parse is dag.Parse, and also checks the input of the built-in steps.
 func Parse(file string, source []byte) (*dag.Definition, dag.Faults) {
-	definition, err := dag.Parse(file, source, checkBuiltIn)
+	return ParseIn(nil, nil, file, source)
+}
+
+// ParseIn is Parse for a file of a project, and also checks the files of sql steps. Either of project and read may be nil.
+func ParseIn(project *dag.Project, read ReadSQL, file string, source []byte) (*dag.Definition, dag.Faults) {
+	definition, err := dag.ParseIn(project, file, source, func(definition *dag.Definition, step *dag.Step) dag.Faults {
+		return checkBuiltIn(definition, step, read)
+	})
 	faults, _ := errors.AsType[dag.Faults](err)
 	return definition, faults
 }
 
-func checkBuiltIn(definition *dag.Definition, step *dag.Step) (faults dag.Faults) {
+func checkBuiltIn(definition *dag.Definition, step *dag.Step, read ReadSQL) (faults dag.Faults) {
 	if step.Wait != nil {
 		if err := localpath.Check(string(step.Wait.File)); err != nil {
 			return dag.Faults{definition.Fault("steps."+step.Name+".wait.file", "wait.file "+err.Error())}
@@ -35,7 +42,11 @@ func checkBuiltIn(definition *dag.Definition, step *dag.Step) (faults dag.Faults
 			others = append(others, handler.Name)
 			continue
 		}
-		for _, fault := range handler.Check(step.With.Literal()) {
+		found := handler.Check(step.With.Literal())
+		if len(found) == 0 && step.Uses == "sql" && read != nil {
+			found = checkSQLFile(handler, step, read)
+		}
+		for _, fault := range found {
 			faults = append(faults, definition.Fault(strings.TrimSuffix("steps."+step.Name+".with."+fault.Path, "."), fault.Error()))
 		}
 		return faults

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/rota/rota/internal/manifest"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol/client"
 	"github.com/rota/rota/server/ops"
@@ -31,6 +33,7 @@ type opsKey struct{}
 func New(service *ops.Service, version string, log *slog.Logger) http.Handler {
 	config := huma.DefaultConfig("Rota", version)
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", "" // The docs page would load scripts from elsewhere.
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Servers = []*huma.Server{{URL: client.Prefix}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
@@ -54,7 +57,15 @@ func New(service *ops.Service, version string, log *slog.Logger) http.Handler {
 	})
 }
 
-var routes = []func(*api){definitionRoutes, dagRoutes, runRoutes, workerRoutes, accountRoutes, reportRoutes, alertRoutes}
+var routes = []func(*api){definitionRoutes, projectRoutes, dagRoutes, runRoutes, workerRoutes, accountRoutes, reportRoutes, alertRoutes}
+
+// schemaName tells a manifest's files from those of definitions.
+func schemaName(t reflect.Type, hint string) string {
+	if t == reflect.TypeFor[manifest.File]() {
+		return "ManifestFile"
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}
 
 // BearerToken returns the token of a request, or "".
 func BearerToken(r *http.Request) string {

@@ -143,7 +143,8 @@ func (req *request) restore() error {
 	if err != nil {
 		return err
 	}
-	applied, err := req.ops.Apply(req.ctx, protocol.ApplyRequest{Files: []protocol.File{{Path: old.File, Source: old.Source, Base: new(req.number("base"))}}})
+	file := protocol.File{Path: old.File, Source: old.Source, Base: new(req.number("base")), EditOf: &protocol.VersionRef{Kind: kind.Kind, Name: req.path("name"), Version: old.Version}}
+	applied, err := req.ops.Apply(req.ctx, protocol.ApplyRequest{Files: []protocol.File{file}})
 	if err == nil && len(applied.Faults) > 0 {
 		err = model.Refuse(model.ErrInvalid, "version %d is no longer valid: %s", old.Version, applied.Faults[0].Message)
 	}

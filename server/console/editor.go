@@ -19,6 +19,8 @@ type editorView struct {
 	Name, Source string
 	// Base is the version that the edit started from, or 0 for a new definition.
 	Base int
+	// Project is the one that the definition belongs to, if any.
+	Project string
 
 	Draft   protocol.Draft
 	Graph   graph
@@ -163,9 +165,13 @@ func (req *request) fileOf(view *editorView) (protocol.File, error) {
 	if view.Base == 0 {
 		return file, nil
 	}
+	file.EditOf = &protocol.VersionRef{Kind: view.Kind, Name: view.Name, Version: view.Base}
 	live, err := req.ops.Revision(req.ctx, view.Kind, view.Name, 0)
-	if file.Path = live.File; err == nil && live.Version != view.Base {
+	if view.Project = live.Project; err != nil {
+		return file, err
+	}
+	if file.Path = live.File; live.Version != view.Base {
 		view.Rival, view.RivalDiff = &live, udiff.Unified("theirs", "yours", live.Source, view.Source)
 	}
-	return file, err
+	return file, nil
 }

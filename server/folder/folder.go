@@ -12,12 +12,14 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/project"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/validate"
 	"github.com/rota/rota/server/ops"
@@ -30,15 +32,25 @@ const clockGrain = 2 * time.Second
 type Folder struct {
 	// Server names this one among those of a cluster.
 	Server string
+	// Environment is that of its projects. With SwitchEnvironment, it may differ from the one that they have in the store.
+	Environment       string
+	SwitchEnvironment bool
+	// Data is the server's data folder, which no project ships.
+	Data string
 
 	path    string
 	service *ops.Service
 	log     *slog.Logger
 
 	// Only Sync uses these.
-	files       map[string]*file // By path.
-	folders     []string         // The root, and all below it.
-	mayHaveLost bool             // Something may be in force that no file defines any more.
+	files       map[string]*file           // By path.
+	folders     []string                   // The root, and all below it.
+	mayHaveLost bool                       // Something may be in force that no file defines any more.
+	projects    map[string]*watchedProject // By root.
+	shipped     int                        // How many files those have.
+	starting    bool
+
+	hasProjects atomic.Bool
 
 	mu     sync.Mutex
 	faults dag.Faults
@@ -73,7 +85,8 @@ func (f *Folder) Faults() dag.Faults {
 // Sync applies what has changed since it was last called. If the folder is gone, so are its files.
 // What is there and cannot be read stays in force.
 func (f *Folder) Sync(ctx context.Context) error {
-	found, err := dag.Find(f.path)
+	f.starting = f.files == nil
+	found, err := project.Find(f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -94,16 +107,20 @@ func (f *Folder) Sync(ctx context.Context) error {
 		}
 		f.files[path] = last
 	}
-	f.mayHaveLost = f.mayHaveLost || len(changed) > 0 || len(known) != len(f.files) || known == nil
+	f.mayHaveLost = f.readProjects(found.Roots) || f.mayHaveLost || len(changed) > 0 || len(known) != len(f.files) || known == nil
 	if err := f.apply(ctx, append(changed, refused...)); err != nil {
 		f.files = known
+		return err
+	}
+	tried, err := f.adoptProjects(ctx)
+	if f.mayHaveLost = f.mayHaveLost || tried; err != nil {
 		return err
 	}
 	view, err := f.view(ctx)
 	if err != nil {
 		return err
 	}
-	restored, err := f.service.RestoreAwaited(ctx, view.Wants)
+	restored, err := f.service.RestoreAwaited(ctx, f.unlessRemoved(view.Wants))
 	if f.mayHaveLost = f.mayHaveLost || restored; err != nil || !f.mayHaveLost && len(refused) == 0 {
 		return err
 	}
@@ -203,10 +220,10 @@ func (f *Folder) adopt(ctx context.Context, paths []string) error {
 	return err
 }
 
-// claims lets a file with faults keep whatever it last defined, and a folder that cannot be read all that was in it.
+// claims lets a file with faults keep whatever it last defined, and a folder that cannot be read, or a project with faults, all that was in it.
 func (f *Folder) claims(path string, defined dag.Reference) bool {
 	file, exists := f.files[path]
-	for ; !exists && len(path) > len(f.path); file, exists = f.files[path] {
+	for ; !exists && path != filepath.Dir(path); file, exists = f.files[path] {
 		path = filepath.Dir(path)
 	}
 	return exists && (file.defines == defined || file.defines == dag.Reference{} || len(file.faults) > 0)

@@ -29,7 +29,7 @@ func (f *Folder) Watch(ctx context.Context) {
 		f.log.Warn("changes to the folder will take longer to be noticed", "error", err)
 	} else {
 		defer func() { _ = watcher.Close() }()
-		go relay(watcher, &touched, changed)
+		go f.relay(watcher, &touched, changed)
 	}
 	loop.Loop{Doing: "read the folder " + f.path, Every: f.lookEvery(), Waker: changed, Log: f.log}.Run(ctx, func(ctx context.Context) error {
 		touched.awaitQuiet(ctx)
@@ -44,11 +44,11 @@ func (f *Folder) Watch(ctx context.Context) {
 }
 
 func (f *Folder) lookEvery() time.Duration {
-	return lookEvery + time.Duration(len(f.files)+len(f.folders))*lookPerFile
+	return lookEvery + time.Duration(len(f.files)+len(f.folders)+f.shipped)*lookPerFile
 }
 
-// relay passes over the files that steps write beside their DAGs.
-func relay(watcher *fsnotify.Watcher, touched *lastTouch, changed loop.Waker) {
+// relay passes over the files that steps write beside their DAGs. In a project, any file may be shipped.
+func (f *Folder) relay(watcher *fsnotify.Watcher, touched *lastTouch, changed loop.Waker) {
 	for {
 		select {
 		case event, open := <-watcher.Events:
@@ -56,7 +56,7 @@ func relay(watcher *fsnotify.Watcher, touched *lastTouch, changed loop.Waker) {
 				return
 			}
 			extension := strings.ToLower(filepath.Ext(event.Name))
-			if extension != ".yaml" && extension != ".yml" && !event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) {
+			if !f.hasProjects.Load() && extension != ".yaml" && extension != ".yml" && !event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) {
 				continue
 			}
 		case <-watcher.Errors: // Events were dropped.

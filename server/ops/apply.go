@@ -2,129 +2,149 @@ package ops
 
 import (
 	"context"
-	"fmt"
-
-	"github.com/aymanbagabas/go-udiff"
+	"io"
+	"slices"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/manifest"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
-	"github.com/rota/rota/internal/validate"
 )
 
-// A proposal is a parsed file beside what is stored under its name.
-type proposal struct {
-	*dag.Definition
-	source string
-	row    model.Definition
-	stored model.Version // Zero if the name is new.
-
-	appliedFrom string
-}
-
-func (p proposal) sameAsStored() bool {
-	return string(p.stored.Source) == p.source && p.stored.File == p.File
-}
-
-func (p proposal) live() bool { return p.stored.ID != 0 && !p.row.Deleted }
-
-func (p proposal) action() string {
-	switch {
-	case !p.live():
-		return protocol.Created
-	case p.sameAsStored():
-		return protocol.Unchanged
-	}
-	return protocol.Changed
-}
-
-func propose(tx *store.Tx, definition *dag.Definition, source string) (proposal, error) {
-	p := proposal{Definition: definition, source: source}
-	row, found, err := tx.Definition(string(definition.Kind), definition.Name)
-	if p.row = row; found {
-		p.stored, err = tx.Version(row.VersionID)
-	}
-	return p, err
-}
-
-// Apply stores new versions of definitions.
+// Apply stores new versions of definitions. If it lacks content of a project's, it stores nothing, and lists that.
 func (o Ops) Apply(ctx context.Context, request protocol.ApplyRequest) (protocol.Applied, error) {
+	return o.apply(ctx, request, nil)
+}
+
+// ApplyWithContent is Apply for a request that brings what was lacking. It stores no content for one that would be refused.
+func (o Ops) ApplyWithContent(ctx context.Context, upload protocol.Upload, content io.Reader) (protocol.Applied, error) {
+	trial := upload.Request
+	trial.DryRun = true
+	if applied, err := o.apply(ctx, trial, nil); err != nil || len(applied.Faults) > 0 || upload.Request.DryRun {
+		return applied, err
+	}
+	if err := checkSent(upload); err != nil {
+		return protocol.Applied{}, err
+	}
+	for files := range slices.Chunk(upload.Sent, manifest.MaxFiles) {
+		if err := o.s.Storage.Put(ctx, files, content); err != nil {
+			return protocol.Applied{}, err
+		}
+	}
+	return o.apply(ctx, upload.Request, upload.Sent)
+}
+
+func (o Ops) apply(ctx context.Context, request protocol.ApplyRequest, sent []manifest.File) (protocol.Applied, error) {
 	if err := o.Caller.Has(model.RoleEditor); err != nil {
 		return protocol.Applied{}, err
 	}
-	if request.Prune && request.Keep {
-		return protocol.Applied{}, model.Refuse(model.ErrInvalid, "prune and keep exclude each other")
+	if request.Keep && (request.Prune || request.SwitchEnvironment) {
+		return protocol.Applied{}, model.Refuse(model.ErrInvalid, "keep excludes prune, and a switch of environment")
 	}
-	applied := protocol.Applied{Edits: []protocol.Edit{}}
-	definitions := make([]*dag.Definition, len(request.Files))
-	for i, file := range request.Files {
-		var faults dag.Faults
-		definitions[i], faults = validate.Parse(file.Path, []byte(file.Source))
-		applied.Faults = append(applied.Faults, faults...)
-		if definitions[i] != nil {
-			applied.Warnings = append(applied.Warnings, definitions[i].Warnings()...)
-		}
+	parsed, proposals, err := o.parseRequest(ctx, request, sent)
+	if err != nil || len(parsed.Faults) > 0 {
+		return parsed, err
 	}
-	if len(applied.Faults) > 0 {
-		return applied, nil
-	}
-	err := o.s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	return store.Get(ctx, o.s.Store, func(tx *store.Tx) (protocol.Applied, error) {
 		if !request.DryRun {
 			tx.LockDefinitions()
 		}
-		proposals := make([]proposal, len(definitions))
-		for i, file := range request.Files {
-			if proposals[i], err = propose(tx, definitions[i], file.Source); err != nil {
-				return err
-			}
-			if err := o.mayApply(tx.Reader, proposals[i], file.Base); err != nil {
-				return err
-			}
-			proposals[i].appliedFrom = sourceToRecord(request, file, proposals[i])
+		applied := parsed
+		proposals, err := o.admit(tx.Reader, request, proposals)
+		if err != nil {
+			return applied, err
 		}
+		definitions := definitionsOf(proposals)
 		pruned, err := o.toPrune(tx.Reader, request, definitions)
 		if err != nil {
-			return err
+			return applied, err
 		}
-		if applied.Faults, err = o.s.checkStored(tx.Reader, definitions, pruned...); err != nil || len(applied.Faults) > 0 {
-			return err
+		if applied.Faults, err = o.s.checkStored(tx.Reader, definitions, pruned...); err != nil {
+			return applied, err
 		}
-		applied.Edits = describeEdits(proposals)
-		for _, l := range pruned {
-			applied.Edits = append(applied.Edits, protocol.Edit{Kind: dag.Kind(l.Kind), Name: l.Name, Action: protocol.Deleted, Version: l.Version})
+		faults, warnings, err := o.s.checkAccess(tx.Reader, definitions)
+		applied.Faults, applied.Warnings = append(applied.Faults, faults...), slices.Concat(parsed.Warnings, warnings)
+		if err != nil || len(applied.Faults) > 0 || len(applied.Missing) > 0 && !request.DryRun {
+			return applied, err
 		}
-		if request.DryRun {
-			return nil
+		if applied.Edits = describeEdits(proposals, pruned); request.DryRun {
+			return applied, nil
 		}
-		if err := o.s.install(tx, proposals, o.Caller.Name, false); err != nil {
-			return err
-		}
-		for _, l := range pruned {
-			if err := o.s.remove(tx, dag.Kind(l.Kind), l.Name, o.Caller.Name); err != nil {
-				return err
-			}
-		}
-		return nil
+		return applied, o.commit(tx, request, proposals, pruned)
 	})
-	return applied, err
 }
 
-func describeEdits(proposals []proposal) []protocol.Edit {
-	edits := make([]protocol.Edit, len(proposals))
-	for i, p := range proposals {
-		edits[i] = protocol.Edit{Kind: p.Kind, Name: p.Name, Action: p.action(), Version: p.stored.Number + 1}
-		if p.row.AppliedFrom != p.appliedFrom {
-			edits[i].TakenFrom = p.row.AppliedFrom
+// parseRequest does all that needs no transaction.
+func (o Ops) parseRequest(ctx context.Context, request protocol.ApplyRequest, sent []manifest.File) (applied protocol.Applied, proposals []proposal, err error) {
+	applied.Edits = []protocol.Edit{}
+	for _, file := range request.Files {
+		p, faults, err := o.parseFile(ctx, file)
+		if err != nil {
+			return applied, nil, err
 		}
-		switch edits[i].Action {
-		case protocol.Unchanged:
-			edits[i].Version--
-		case protocol.Created:
-			edits[i].Diff = udiff.Unified("/dev/null", p.File, "", p.source)
-		case protocol.Changed:
-			edits[i].Diff = udiff.Unified(fmt.Sprintf("%s (version %d)", p.stored.File, p.stored.Number), p.File, string(p.stored.Source), p.source)
+		if applied.Faults = append(applied.Faults, faults...); len(faults) == 0 {
+			proposals = append(proposals, p)
 		}
+	}
+	for i, deployment := range request.Projects {
+		if slices.ContainsFunc(request.Projects[:i], func(d protocol.Deployment) bool { return d.Project.Name == deployment.Project.Name }) {
+			return applied, nil, model.Refuse(model.ErrInvalid, "two projects are named %s", deployment.Project.Name)
+		}
+		own, err := o.parseDeployment(ctx, deployment, sent, &applied)
+		if err != nil {
+			return applied, nil, err
+		}
+		proposals = append(proposals, own...)
+	}
+	applied.Missing = manifest.Contents(applied.Missing)
+	for _, p := range proposals {
+		applied.Warnings = append(applied.Warnings, p.Warnings()...)
+	}
+	return applied, proposals, nil
+}
+
+// admit puts each proposal beside what is stored, and refuses what the caller may not do.
+func (o Ops) admit(r *store.Reader, request protocol.ApplyRequest, parsed []proposal) (proposals []proposal, err error) {
+	for _, p := range parsed {
+		if p, err = p.beside(r); err != nil {
+			return nil, err
+		}
+		if err := o.mayChange(r, p, request.TakeOver); err != nil {
+			return nil, err
+		}
+		if p.appliedFrom == "" {
+			p.appliedFrom = sourceToRecord(request, p)
+		}
+		proposals = append(proposals, p)
+	}
+	return proposals, nil
+}
+
+func (o Ops) commit(tx *store.Tx, request protocol.ApplyRequest, proposals []proposal, pruned []model.Listing) error {
+	for _, deployment := range request.Projects {
+		if _, err := tx.SaveManifest(deployment.Files); err != nil {
+			return err
+		}
+	}
+	if err := o.s.install(tx, proposals, o.Caller.Name, false); err != nil {
+		return err
+	}
+	for _, l := range pruned {
+		if err := o.s.remove(tx, dag.Kind(l.Kind), l.Name, o.Caller.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describeEdits(proposals []proposal, pruned []model.Listing) []protocol.Edit {
+	edits := make([]protocol.Edit, 0, len(proposals)+len(pruned))
+	for _, p := range proposals {
+		edits = append(edits, p.describe())
+	}
+	for _, l := range pruned {
+		edits = append(edits, protocol.Edit{Kind: dag.Kind(l.Kind), Name: l.Name, Action: protocol.Deleted, Version: l.Version})
 	}
 	return edits
 }

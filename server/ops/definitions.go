@@ -11,6 +11,7 @@ import (
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // Definitions lists the live definitions of a kind that the caller may see.
@@ -23,7 +24,7 @@ func (o Ops) Definitions(ctx context.Context, kind dag.Kind) ([]model.Listing, e
 }
 
 func revisionOf(v model.Version) protocol.Revision {
-	return protocol.Revision{Version: v.Number, Author: v.Author, CreatedAt: v.CreatedAt, File: v.File, Source: string(v.Source)}
+	return protocol.Revision{Version: v.Number, Author: v.Author, CreatedAt: v.CreatedAt, File: v.File, Source: string(v.Source), Project: v.Project, Environment: v.Environment}
 }
 
 // Revisions lists the versions of a definition without their text, newest first.
@@ -50,10 +51,16 @@ func (o Ops) Revision(ctx context.Context, kind dag.Kind, name string, number in
 		return protocol.Revision{}, err
 	}
 	revision := revisionOf(version)
+	if project, err := catalog.ProjectOf(version); err != nil {
+		return revision, err
+	} else if project != nil {
+		revision.Vars = project.Vars
+	}
 	if version.Number > 1 {
 		before, err := o.version(r, kind, name, version.Number-1)
 		if err == nil {
-			revision.Diff = udiff.Unified(fmt.Sprint("version ", before.Number), fmt.Sprint("version ", version.Number), string(before.Source), revision.Source)
+			revision.Diff = udiff.Unified(fmt.Sprint("version ", before.Number), fmt.Sprint("version ", version.Number), string(before.Source), revision.Source) +
+				diffVars(before.Vars, version.Vars)
 		} else if !model.Refused(err) {
 			return revision, err
 		}
@@ -76,7 +83,7 @@ func (o Ops) version(r *store.Reader, kind dag.Kind, name string, number int) (m
 	return version, err
 }
 
-// RollBack applies the text of an earlier version as the newest.
+// RollBack applies an earlier version as the newest, with its project's files and vars.
 func (o Ops) RollBack(ctx context.Context, kind dag.Kind, name string, number int) (protocol.Applied, error) {
 	if err := o.Caller.Has(roleToEdit(kind)); err != nil {
 		return protocol.Applied{}, err
@@ -85,7 +92,8 @@ func (o Ops) RollBack(ctx context.Context, kind dag.Kind, name string, number in
 	if err != nil {
 		return protocol.Applied{}, err
 	}
-	return o.Apply(ctx, protocol.ApplyRequest{Files: []protocol.File{{Path: version.File, Source: string(version.Source)}}})
+	file := protocol.File{Path: version.File, Source: string(version.Source), EditOf: &protocol.VersionRef{Kind: kind, Name: name, Version: version.Number}}
+	return o.Apply(ctx, protocol.ApplyRequest{Files: []protocol.File{file}})
 }
 
 // Pools lists the pools.

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,59 +36,70 @@ type FolderView struct {
 // AdoptFiles puts files of the watched folder in force. Unlike Apply it leaves out only those with faults,
 // and returns these.
 func (s *Service) AdoptFiles(ctx context.Context, files []FolderFile, view FolderView) (dag.Faults, error) {
-	return store.Get(ctx, s.Store, func(tx *store.Tx) (refused dag.Faults, err error) {
-		tx.LockDefinitions()
-		var proposals []proposal
-		for _, file := range files {
-			p, err := propose(tx, file.Definition, file.Source)
-			if err != nil {
-				return nil, err
-			}
-			if rival := rivalOf(p, view.Claims); rival != "" {
-				refused = append(refused, p.Fault("name", fmt.Sprintf("the %s %q %s", catalog.Noun(p.Kind), p.Name, rival)))
-			} else {
-				proposals = append(proposals, p)
-			}
+	proposals := make([]proposal, len(files))
+	for i, file := range files {
+		proposals[i] = newProposal(file.Definition, protocol.File{Source: file.Source}, "")
+	}
+	return store.Get(ctx, s.Store, func(tx *store.Tx) (dag.Faults, error) { return s.adopt(tx, proposals, view) })
+}
+
+func (s *Service) adopt(tx *store.Tx, parsed []proposal, view FolderView) (refused dag.Faults, err error) {
+	tx.LockDefinitions()
+	var proposals []proposal
+	for _, p := range parsed {
+		if p, err = p.beside(tx.Reader); err != nil {
+			return nil, err
 		}
-		unclaimed, err := unclaimedDAGs(tx.Reader, proposals, view.Wants)
+		if rival := rivalOf(p, view.Claims); rival != "" {
+			refused = append(refused, p.Fault("name", fmt.Sprintf("the %s %q %s", catalog.Noun(p.Kind), p.Name, rival)))
+		} else {
+			proposals = append(proposals, p)
+		}
+	}
+	unclaimed, err := unclaimedDAGs(tx.Reader, proposals, view.Wants)
+	if err != nil {
+		return nil, err
+	}
+	if !view.Agreed {
+		var held dag.Faults
+		proposals, held = holdRenames(proposals, unclaimed)
+		refused = append(refused, held...)
+	} else if err := s.dropReplaced(tx, proposals, unclaimed); err != nil {
+		return nil, err
+	}
+	// Leaving a file out may be the undoing of those that name it.
+	for {
+		changed := definitionsOf(slices.DeleteFunc(slices.Clone(proposals), func(p proposal) bool { return p.action() == protocol.Unchanged }))
+		faults, err := s.checkStored(tx.Reader, changed)
 		if err != nil {
 			return nil, err
 		}
-		if !view.Agreed {
-			var held dag.Faults
-			proposals, held = holdRenames(proposals, unclaimed)
-			refused = append(refused, held...)
-		} else if err := s.dropReplaced(tx, proposals, unclaimed); err != nil {
-			return nil, err
+		if len(faults) == 0 {
+			return refused, cmp.Or(s.logAccess(tx, changed), s.install(tx, proposals, model.FolderAuthor, true))
 		}
-		// Leaving a file out may be the undoing of those that name it.
-		for {
-			var changed []*dag.Definition
-			for _, p := range proposals {
-				if p.action() != protocol.Unchanged {
-					changed = append(changed, p.Definition)
-				}
-			}
-			faults, err := s.checkStored(tx.Reader, changed)
-			if err != nil {
-				return nil, err
-			}
-			if len(faults) == 0 {
-				return refused, s.install(tx, proposals, model.FolderAuthor, true)
-			}
-			faulty := map[string]bool{}
-			for _, fault := range faults {
-				faulty[fault.File] = true
-			}
-			refused = append(refused, faults...)
-			proposals = slices.DeleteFunc(proposals, func(p proposal) bool { return faulty[p.File] })
+		faulty := map[string]bool{}
+		for _, fault := range faults {
+			faulty[fault.File] = true
 		}
-	})
+		refused = append(refused, faults...)
+		proposals = slices.DeleteFunc(proposals, func(p proposal) bool { return faulty[p.File] })
+	}
+}
+
+// logAccess only warns, since secrets and users can be added only once the server that watches the folder runs.
+func (s *Service) logAccess(tx *store.Tx, definitions []*dag.Definition) error {
+	faults, warnings, err := s.checkAccess(tx.Reader, definitions)
+	for _, fault := range append(faults, warnings...) {
+		tx.AfterCommit(func() { s.Runs.Log.Warn(fault.Error()) })
+	}
+	return err
 }
 
 // rivalOf says who else owns the name of a proposal, if anyone does.
 func rivalOf(p proposal, claims Claims) string {
 	switch {
+	case p.project == "" && p.stored.Project != "" && p.stored.File == p.File && (p.live() || p.row.Awaited): // It would run without its files.
+		return fmt.Sprintf("belongs to the project %s, whose rota.yaml is gone; put that back, or move this file away and `rota delete` it first", p.stored.Project)
 	case !p.live() || p.stored.File == p.File:
 		return ""
 	case !p.row.FromFolder:
@@ -107,10 +119,8 @@ func (s *Service) DropUnclaimed(ctx context.Context, claims Claims) (kept dag.Fa
 	}
 	gone := slices.DeleteFunc(listings, func(l model.Listing) bool { return claims(l.File, referenceOf(l)) })
 	for piece := range slices.Chunk(dagsFirst(gone), FilesAtOnce) {
-		before := len(kept)
 		err := s.Store.Update(ctx, func(tx *store.Tx) error {
 			tx.LockDefinitions()
-			kept = kept[:before]
 			for _, l := range piece {
 				users, err := s.dropUnlessUsed(tx, l)
 				if err != nil {
@@ -201,7 +211,9 @@ func (s *Service) restore(tx *store.Tx, reference dag.Reference) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return true, s.installOne(tx, proposal{Definition: last.Definition, source: string(stored.Source), row: last.Row, stored: stored}, model.FolderAuthor, true)
+	p := newProposal(last.Definition, protocol.File{Source: string(stored.Source)}, stored.Manifest)
+	p.row, p.stored = last.Row, stored
+	return true, s.installOne(tx, p, model.FolderAuthor, true)
 }
 
 // Problems lists what is wrong in the watched folder. A broken file has no groups, so a limited caller sees none.

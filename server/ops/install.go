@@ -74,7 +74,8 @@ func (s *Service) installOne(tx *store.Tx, p proposal, author string, fromFolder
 
 func versionOf(p proposal, author string) model.Version {
 	version := model.Version{
-		Kind: string(p.Kind), Name: p.Name, File: p.File, Source: []byte(p.source), Author: author,
+		Kind: string(p.Kind), Name: p.Name, File: p.File, Source: []byte(p.file.Source), Author: author,
+		Project: p.project, Environment: p.environment, Vars: p.vars, Manifest: p.manifest,
 		Description: p.Description, Groups: groupsOf(p.Definition),
 	}
 	if p.DAG != nil {

@@ -44,7 +44,7 @@ func (p proposal) mayBeRenamed() bool { return p.addsDAG() && !p.row.Awaited }
 // holdRenames leaves out each new DAG that is an old one renamed, while another server's folder keeps the old one firing.
 func holdRenames(proposals []proposal, unclaimed map[string][]model.Listing) (others []proposal, held dag.Faults) {
 	for _, p := range proposals {
-		if old := unclaimed[WithoutName(p.source)]; p.mayBeRenamed() && len(old) > 0 {
+		if old := unclaimed[WithoutName(p.file.Source)]; p.mayBeRenamed() && len(old) > 0 {
 			held = append(held, p.Fault("name", fmt.Sprintf("this is the DAG %q renamed, and takes its place once the folders of all servers agree", old[0].Name)))
 		} else {
 			others = append(others, p)
@@ -59,7 +59,7 @@ func (s *Service) dropReplaced(tx *store.Tx, proposals []proposal, unclaimed map
 	renamed := map[string]bool{}
 	for _, p := range proposals {
 		if p.mayBeRenamed() {
-			renamed[WithoutName(p.source)] = true
+			renamed[WithoutName(p.file.Source)] = true
 		}
 	}
 	for text, listings := range unclaimed {

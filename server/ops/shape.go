@@ -10,7 +10,6 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol"
-	"github.com/rota/rota/internal/validate"
 	"github.com/rota/rota/scheduler"
 	"github.com/rota/rota/scheduler/calendar"
 )
@@ -57,21 +56,23 @@ func (o Ops) Draft(ctx context.Context, file protocol.File) (protocol.Draft, err
 	if err := o.Caller.Has(model.RoleEditor); err != nil {
 		return protocol.Draft{}, err
 	}
-	definition, faults := validate.Parse(file.Path, []byte(file.Source))
-	if len(faults) > 0 {
-		return protocol.Draft{Faults: faults}, nil
+	p, faults, err := o.parseFile(ctx, file)
+	if p.Definition == nil {
+		return protocol.Draft{Faults: faults}, err
 	}
-	r, draft := o.s.Store.Read(ctx), protocol.Draft{Kind: definition.Kind, Name: definition.Name, Warnings: definition.Warnings()}
-	p := proposal{Definition: definition}
-	row, found, err := r.Definition(string(p.Kind), p.Name)
-	if p.row = row; found {
-		p.stored, err = r.Version(row.VersionID)
+	r, definition, draft := o.s.Store.Read(ctx), p.Definition, protocol.Draft{Kind: p.Kind, Name: p.Name}
+	if err == nil {
+		p, err = p.beside(r)
 	}
 	if err == nil {
-		err = o.mayApply(r, p, file.Base)
+		err = o.mayChange(r, p, false)
 	}
 	if err == nil {
 		draft.Faults, err = o.s.checkStored(r, []*dag.Definition{definition})
+	}
+	if err == nil {
+		faults, draft.Warnings, err = o.s.checkAccess(r, []*dag.Definition{definition})
+		draft.Faults, draft.Warnings = append(draft.Faults, faults...), append(definition.Warnings(), draft.Warnings...)
 	}
 	if err != nil || len(draft.Faults) > 0 || definition.DAG == nil {
 		return draft, err

@@ -13,6 +13,8 @@ import (
 type Query struct {
 	URL, Text string
 	Args      json.RawMessage
+	// Identifiers has the parts of the name for each {{key}}.
+	Identifiers map[string][]string
 	// TextPath and ArgsPath are where a fault is to be shown.
 	TextPath, ArgsPath string
 }
@@ -22,7 +24,7 @@ type Query struct {
 func (q Query) Parse() ([]script.Statement, error) {
 	var inText, inArgs error
 	for _, dialect := range Dialects(q.URL) {
-		statements, err := script.Parse(dialect, q.Text, q.Args)
+		statements, err := q.parse(dialect)
 		switch {
 		case err == nil:
 			return statements, nil
@@ -33,6 +35,14 @@ func (q Query) Parse() ([]script.Statement, error) {
 		}
 	}
 	return nil, cmp.Or(inArgs, inText)
+}
+
+func (q Query) parse(dialect script.Dialect) ([]script.Statement, error) {
+	text, err := script.FillIdentifiers(dialect, q.Text, q.Identifiers)
+	if err != nil {
+		return nil, err
+	}
+	return script.Parse(dialect, text, q.Args)
 }
 
 // CheckURL returns an error from activities.Invalid for a bad database URL.

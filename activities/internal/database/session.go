@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -170,17 +169,7 @@ func (s *Session) Close() {
 }
 
 // Quote writes a name as an identifier, whatever it holds. Several names are joined by dots.
-func (s *Session) Quote(names ...string) string {
-	mark := "`" // SQLite takes an unknown name in double quotes for a string.
-	if s.Dialect == script.Postgres {
-		mark = `"`
-	}
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = mark + strings.ReplaceAll(name, mark, mark+mark) + mark
-	}
-	return strings.Join(quoted, ".")
-}
+func (s *Session) Quote(names ...string) string { return s.Dialect.Quote(names...) }
 
 // Explain adds what PostgreSQL's errors keep apart from their message, such as which key is repeated.
 func Explain(err error) error {

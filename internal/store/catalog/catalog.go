@@ -2,6 +2,8 @@
 package catalog
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 
@@ -50,11 +52,24 @@ func (c *Catalog) Version(r *store.Reader, id int64) (*Version, error) {
 	if err != nil {
 		return nil, err
 	}
-	definition, err := dag.Parse(row.File, row.Source)
+	var definition *dag.Definition
+	project, err := ProjectOf(row)
+	if err == nil {
+		definition, err = dag.ParseIn(project, row.File, row.Source)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("stored version %d of %s: %w", row.Number, row.Name, err)
 	}
 	return c.Remember(row, definition), nil
+}
+
+// ProjectOf gives the project that a version was parsed in, or nil.
+func ProjectOf(row model.Version) (*dag.Project, error) {
+	if row.Project == "" {
+		return nil, nil
+	}
+	project := &dag.Project{Name: row.Project, Environment: row.Environment}
+	return project, json.Unmarshal([]byte(cmp.Or(row.Vars, "{}")), &project.Vars)
 }
 
 // Remember saves parsing a version that its caller has just parsed and stored.

@@ -1,0 +1,50 @@
+package dag
+
+// CheckSecrets asks about each secret that the definition reads, and the group that would be given it, if any.
+// problem returns "" for one that will do.
+func (d *Definition) CheckSecrets(problem func(secret, group string) string) Faults {
+	r, root := newReport(d), placeOf(d.root)
+	check := func(p place, group string) {
+		walk(p, func(p place) {
+			for _, secret := range Secrets(Template(p.value.text)) {
+				if message := problem(secret, group); message != "" {
+					r.faultIn(p, "secrets."+secret, "%s", message)
+				}
+			}
+		})
+	}
+	switch {
+	case d.DAG != nil:
+		for _, step := range d.DAG.Steps {
+			for _, p := range root.at("steps", step.Name).children() {
+				if p.key.text != "description" {
+					check(p, step.Group)
+				}
+			}
+		}
+	case d.Group != nil:
+		check(root.at("xxl_job", "token"), d.Name)
+	case d.Channel != nil:
+		for sort := range channelKeys {
+			check(root.at(sort), "")
+		}
+	}
+	r.faults.sort()
+	return r.faults
+}
+
+// CheckApprovers is CheckSecrets for those who may answer approvals.
+func (d *Definition) CheckApprovers(problem func(approver string) string) Faults {
+	r := newReport(d)
+	for _, step := range placeOf(d.root).at("steps").children() {
+		walk(step.at("approve", "approvers"), func(p place) {
+			if p.value.shape != scalar || p.value.isNull() {
+				return
+			}
+			if message := problem(p.value.text); message != "" {
+				r.fault(p, "%s", message)
+			}
+		})
+	}
+	return r.faults
+}

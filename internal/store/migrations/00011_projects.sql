@@ -1,0 +1,4 @@
+-- +goose Up
+ALTER TABLE versions ADD COLUMN project TEXT NOT NULL DEFAULT '';
+ALTER TABLE versions ADD COLUMN environment TEXT NOT NULL DEFAULT '';
+ALTER TABLE versions ADD COLUMN vars TEXT NOT NULL DEFAULT '';
