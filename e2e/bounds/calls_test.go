@@ -79,3 +79,20 @@ func TestTheRoomThatOneCallerLeavesGoesToAnother(t *testing.T) {
 	s.Rota("cancel", root)
 	s.Await(root, model.Cancelled)
 }
+
+func TestNestedCallsOnAClusterAllEndWithOneAtATime(t *testing.T) {
+	t.Parallel()
+	c := rotatest.NewUser(t).StartCluster(2, "--max-called", "1")
+	c.Apply("leaf", `steps: {a: {run: 'echo once >> "$WORK/ran"'}}`)
+	c.Apply("middle", `steps: {each: {for_each: [1, 2, 3, 4], call: leaf}}`)
+	c.Apply("top", `steps: {each: {for_each: [a, b, c], call: middle}}`)
+	c.Await(c.Rota("trigger", "top"), model.Succeeded)
+	require.Len(t, c.Lines("ran"), 12)
+	next := map[string]model.Run{} // By caller. The list has the newest first.
+	for _, leaf := range c.Runs("leaf") {
+		if later, has := next[leaf.Parent]; has {
+			require.False(t, later.StartedAt.Before(leaf.EndedAt.Time), "%s began before %s ended", later.ID, leaf.ID)
+		}
+		next[leaf.Parent] = leaf
+	}
+}

@@ -45,7 +45,7 @@ func (rt *runTx) keysOfStep(run, step string) ([]model.UsedKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts, err := rt.tx.Parts(run, step)
+	parts, err := rt.tx.PartsToRetry(run, step)
 	if err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (rt *runTx) retry(version *catalog.Version, request protocol.RetryRequest, 
 
 // resume readies a step to run those of its parts that did not succeed, each with its checkpoint.
 func (rt *runTx) resume(step string, newKeys bool) error {
-	parts, err := rt.tx.Parts(rt.run.ID, step)
+	parts, err := rt.tx.PartsToRetry(rt.run.ID, step)
 	if err == nil {
 		err = rt.resumeKeys(step, parts, newKeys)
 	}

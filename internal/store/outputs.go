@@ -1,12 +1,25 @@
 package store
 
-import "github.com/rota/rota/internal/model"
+import (
+	"strings"
+
+	"github.com/rota/rota/internal/model"
+)
 
 // A step's outputs can come to gigabytes, so these never hold them all.
 
 // PartOutcomes is Parts with only the index, the state and the reason of each.
 func (r *Reader) PartOutcomes(run, step string) ([]model.Part, error) {
 	return all[model.Part](r, `SELECT part, state, reason FROM parts WHERE run_id = ? AND step = ? ORDER BY part`, run, step)
+}
+
+// PartsToRetry is Parts, but those that have succeeded lack their outputs, and so must not be saved.
+func (r *Reader) PartsToRetry(run, step string) ([]model.Part, error) {
+	columns := strings.NewReplacer(
+		", outputs", ", CASE state WHEN 'succeeded' THEN 'null' ELSE outputs END AS outputs",
+		", sealed_outputs", ", CASE WHEN state <> 'succeeded' THEN sealed_outputs END AS sealed_outputs",
+	).Replace(strings.Join(parts.columns, ", "))
+	return all[model.Part](r.lockRun(run), `SELECT `+columns+` FROM parts WHERE run_id = ? AND step = ? ORDER BY part`, run, step)
 }
 
 // EachOutputs visits the parts of a step in order, each with only its index and outputs.
