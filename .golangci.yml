@@ -52,12 +52,13 @@ linters:
             - {pkg: github.com/rota/rota/workflows, desc: placement knows nothing of what happens next in a run}
             - {pkg: github.com/rota/rota/internal/runs, desc: placement knows nothing of what happens next in a run}
         worker:
-          files: ["${base-path}/activities/**", "${base-path}/internal/worker/**", "${base-path}/internal/protocol/**", "${base-path}/internal/model/**", "${base-path}/internal/temporal/*.go", "!${base-path}/activities/internal/steptest/**", "!$test"]
+          files: ["${base-path}/activities/**", "${base-path}/internal/worker/**", "${base-path}/internal/protocol/**", "${base-path}/internal/model/**", "${base-path}/internal/manifest/**", "${base-path}/internal/temporal/*.go", "!${base-path}/activities/internal/steptest/**", "!$test"]
           deny:
             - {pkg: go.temporal.io/server, desc: a worker must not compile the Temporal server}
             - {pkg: github.com/rota/rota/internal/temporal/, desc: a worker must not compile the Temporal server}
             - {pkg: github.com/rota/rota/server, desc: a worker must not compile the Temporal server}
             - {pkg: github.com/rota/rota/internal/store, desc: a worker knows nothing of the store}
+            - {pkg: github.com/rota/rota/internal/storage, desc: a worker reaches files only through the server}
             - {pkg: github.com/rota/rota/internal/runs, desc: a worker knows nothing of the store}
             - {pkg: github.com/rota/rota/internal/placement, desc: a worker knows nothing of the store}
             - {pkg: github.com/rota/rota/scheduler$, desc: a worker knows nothing of the store}
@@ -71,6 +72,11 @@ linters:
           files: ["${base-path}/internal/store/**", "!$test"]
           deny:
             - {pkg: go.temporal.io, desc: the store knows nothing of Temporal}
+        storage:
+          files: ["${base-path}/internal/storage/**", "!$test"]
+          deny:
+            - {pkg: github.com/rota/rota/dag, desc: storage knows nothing of DAGs or their runs}
+            - {pkg: github.com/rota/rota/internal/runs, desc: storage knows nothing of DAGs or their runs}
         temporal:
           files: ["${base-path}/internal/temporal/**", "!$test"]
           deny:

@@ -25,6 +25,9 @@ type None struct{}
 // The input is then checked by its validate tags (go-playground/validator) and, if *In has one,
 // by its method Validate() error. Bad input fails the step without retry, and fn is not called.
 //
+// If *In has a method Writes() map[string]string, that names the local files that the handler will write, by their keys in `with`.
+// In a project, a step that would leave one in its folder without listing it under `produces` then fails before fn is called.
+//
 // Out is a struct or a map. Each of its JSON fields becomes an output of the step.
 //
 // ctx ends when the step is cancelled or times out, and fn should then return soon.
@@ -48,6 +51,19 @@ func Func[In, Out any](name string, fn func(ctx context.Context, step *Step, in 
 				return slices.ContainsFunc(templated, func(path string) bool { return within(fault.Path, path) })
 			})
 		},
+		Writes: writesOf[In](),
+	}
+}
+
+type writer interface{ Writes() map[string]string }
+
+func writesOf[In any]() func(json.RawMessage) map[string]string {
+	if _, writes := any(new(In)).(writer); !writes {
+		return nil
+	}
+	return func(input json.RawMessage) map[string]string {
+		in, _ := readInput[In](input) // Run and Check report its faults.
+		return any(&in).(writer).Writes()
 	}
 }
 

@@ -32,8 +32,11 @@ type Config struct {
 	Name string
 	// Capacity is how many attempts may run at once. The default is 64.
 	Capacity int
-	// Dir is what steps' folders are relative to. The default is the current folder.
+	// Dir is what the folders of steps outside projects are relative to. The default is the current folder.
 	Dir string
+	// Scratch is where the steps of projects get their folders, and where their files are cached.
+	// The default is $ROTA_SCRATCH, or else rota in the user's folder for caches.
+	Scratch string
 	// Grace is how long running steps get to finish once the worker is told to stop. The default is no limit.
 	Grace time.Duration
 	// Logger takes the worker's own messages. The default is slog.Default().
@@ -51,7 +54,7 @@ func Run(ctx context.Context, config Config, handlers ...Handler) error {
 		return err
 	}
 	link := worker.Remote{API: api}
-	settings.Link, settings.Handlers = link, handlers
+	settings.Link, settings.Files, settings.Handlers = link, link, handlers
 	if settings.Temporal, err = link.Temporal(settings.Log); err != nil {
 		return err
 	}
@@ -83,7 +86,7 @@ func (c Config) resolve() (worker.Config, *client.Client, error) {
 	server, token := cmp.Or(c.Server, os.Getenv("ROTA_SERVER")), cmp.Or(c.Token, os.Getenv("ROTA_TOKEN"))
 	settings := worker.Config{
 		Group: cmp.Or(c.Group, os.Getenv("ROTA_GROUP")), Name: cmp.Or(c.Name, os.Getenv("ROTA_NAME")),
-		Capacity: c.Capacity, Log: cmp.Or(c.Logger, slog.Default()),
+		Capacity: c.Capacity, Scratch: cmp.Or(c.Scratch, os.Getenv("ROTA_SCRATCH")), Log: cmp.Or(c.Logger, slog.Default()),
 	}
 	if server == "" || token == "" || settings.Group == "" {
 		return settings, nil, errors.New("a worker needs a server, a token and a group: set them in its Config, or as ROTA_SERVER, ROTA_TOKEN and ROTA_GROUP")

@@ -40,6 +40,9 @@ type Step struct {
 	Env map[string]string
 	// Dir is the step's working folder. Handlers share a process, so it is not the current one: use Path.
 	Dir string
+	// Root is the attempt's own folder, which holds the project's files and what earlier steps produced.
+	// It is Dir unless the step has `dir`, and is empty outside a project.
+	Root string
 
 	// Log and Output both write to the run's log, with secrets masked.
 	Log    *slog.Logger
@@ -64,11 +67,15 @@ func newStep(a worker.Attempt) *Step {
 		}
 		return attr
 	}
+	var root string
+	if a.Files != nil {
+		root = a.Folder
+	}
 	return &Step{
 		DAG: a.DAG, RunID: a.RunID, Name: a.Step, Attempt: a.Attempt, Worker: a.Worker, IdempotencyKey: a.IdempotencyKey,
 		ScheduledAt: a.ScheduledAt, Date: a.Date, IntervalStart: a.IntervalStart, IntervalEnd: a.IntervalEnd,
 		Params: a.Params, Item: a.Item, Shard: Shard{a.ShardIndex, max(a.ShardTotal, 1), a.ShardParam},
-		Env: a.Env, Dir: a.Dir,
+		Env: a.Env, Dir: a.Dir, Root: root,
 		Log:      slog.New(slog.NewTextHandler(a.Recorder, &slog.HandlerOptions{ReplaceAttr: withoutTime})),
 		Output:   a.Recorder,
 		recorder: a.Recorder, checkpoint: a.Checkpoint, move: a.Move,

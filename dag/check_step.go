@@ -23,6 +23,7 @@ func (c *checker) checkStep(step *Step, p place) {
 	c.checkScript(step, p)
 	c.checkEnvNames(p.at("env"))
 	c.checkFanOut(step, p)
+	c.checkProduces(step, p.at("produces"))
 	c.checkWait(step, p.at("wait"))
 	c.checkSQL(step, p.at("with"))
 	if step.Call != nil && !p.at("call").has("dag") {

@@ -47,6 +47,7 @@ func (c *checker) checkStepTemplates(step *Step, p place) {
 	c.checkTemplates(p.at("approve", "message"), whole)
 	c.checkTemplates(p.at("shards", "strategy"), visibility{step: step, shard: true, workers: true})
 	c.checkTemplates(p.at("dir"), part)
+	c.checkTemplates(p.at("produces"), part)
 	c.checkTemplates(p.at("route", "key"), part)
 	c.checkTemplates(p.at("call", "params"), part)
 	c.checkTemplates(p.at("env"), input)
@@ -98,9 +99,9 @@ func (c *checker) pathProblem(path expression.Path, can visibility) string {
 	case path.IsStatus() && !can.status:
 		return root + " works only in if"
 	case root == "item" && !can.item:
-		return "there is no item here: only a step with for_each has one, in env, with, dir, route and call; if is judged once for the whole step"
+		return "there is no item here: only a step with for_each has one, in env, with, dir, produces, route and call; if is judged once for the whole step"
 	case root == "shard" && !can.shard:
-		return "there is no shard here: only a step with shards has one, in env, with, dir, route and strategy; if is judged once for the whole step"
+		return "there is no shard here: only a step with shards has one, in env, with, dir, produces, route and strategy; if is judged once for the whole step"
 	case root == "workers" && !can.workers:
 		return "workers can be read only in the strategy of shards"
 	case root == "secrets" && !can.secrets:

@@ -20,6 +20,7 @@ func (s *Step) Reads() Reads { return s.reads() }
 
 func (s *Step) findReads() Reads {
 	templates := slices.AppendSeq([]Template{s.Dir, s.Route.Key}, maps.Values(s.Env))
+	templates = append(templates, s.Produces...)
 	if condition, err := s.If.condition(); err == nil {
 		templates = append(templates, Template(opening+condition.code+" "+closing))
 	}

@@ -30,6 +30,7 @@ type Spec struct {
 
 	byName        map[string]*Step
 	skipsWhenFull bool
+	flow          fileFlow
 	vars          Vars
 }
 

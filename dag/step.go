@@ -29,6 +29,8 @@ type Step struct {
 	ForEach     Tree    `yaml:"for_each" help:"Run once for each item of a list."`
 	MaxParallel int     `yaml:"max_parallel" validate:"min=0" help:"Items or shards at once."`
 
+	Produces []Template `yaml:"produces" validate:"max=100,dive,required" help:"The files, folders and patterns that it leaves for the steps after it."`
+
 	Settings `yaml:",inline"`
 
 	reads  func() Reads // Each item of a long list asks, so the answer is kept.

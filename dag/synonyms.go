@@ -18,6 +18,7 @@ var synonyms = map[string][]string{
 	"tz": {"timezone"}, "zone": {"timezone"}, "catchup": {"misfire"}, "start_date": {"start"}, "end_date": {"end"},
 	"jobs": {"steps"}, "tasks": {"steps"}, "id": {"name"}, "dag_id": {"name"}, "labels": {"tags"},
 	"args": {"with"}, "inputs": {"params", "with"}, "parameters": {"params", "with"}, "params": {"with"},
+	"artifacts": {"produces"}, "output_files": {"produces"}, "outputfiles": {"produces"},
 	"condition": {"if"}, "preconditions": {"if"}, "when": {"if"},
 	"environment": {"env"}, "variables": {"env"}, "executor": {"uses"}, "handler": {"uses"},
 	"cwd": {"dir"}, "workdir": {"dir"}, "working_dir": {"dir"}, "working_directory": {"dir"}, "workingdir": {"dir"},

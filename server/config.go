@@ -34,6 +34,11 @@ type Config struct {
 	TemporalUserText bool
 	// AdoptTemporal is the ID of a namespace that may take the place of the database's own.
 	AdoptTemporal string
+	// Storage is the s3:// URL at which files are kept, if not in the data folder. AdoptStorage accepts one that lacks some.
+	Storage      string
+	AdoptStorage bool
+	// Scratch is where the server's own worker makes the folders of projects' steps, if not in the data folder.
+	Scratch string
 	// Retention is how long runs are kept, unless their DAG says otherwise. With 0, they stay for ever.
 	Retention time.Duration
 

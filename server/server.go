@@ -17,6 +17,7 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/runs/runfiles"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/catalog"
 	"github.com/rota/rota/internal/store/retention"
@@ -126,6 +127,7 @@ func (s *Server) wire(context.Context) error {
 		Placer: service.Placer, Log: log, MaxCalled: s.config.MaxCalled, Alone: s.config.Alone,
 		Workflows: s.workflows, URL: service.URL, UserText: !s.inCluster() || s.config.TemporalUserText,
 	})
+	service.RunFiles = runfiles.New(service.Store, service.Catalog, service.Vault, service.Storage)
 	service.Dispatcher = scheduler.NewDispatcher(service.Scheduler, service.Runs)
 	return nil
 }
@@ -166,7 +168,7 @@ func (s *Server) startWorkers(ctx context.Context) error {
 	}
 	own := worker.Config{
 		Group: dag.LocalGroup, Name: name, Capacity: s.config.Capacity, Dir: dir, Handlers: builtin.Handlers,
-		Link: s.Service.Runs, Temporal: s.temporal.Client, Log: s.config.Log,
+		Link: s.Service.Runs, Files: s.Service.RunFiles, Scratch: s.scratch(), Temporal: s.temporal.Client, Log: s.config.Log,
 	}
 	// A server that is alone can share the workflows' queue with its worker, which is quicker.
 	var workflowWorker sdk.Worker
@@ -193,7 +195,7 @@ func (s *Server) startLoops(context.Context) error {
 	s.background(s.Service.Dispatcher.Run, s.Service.Runs.Sweep, s.Service.Placer.Run)
 	var firing []func(context.Context)
 	if !s.config.Alone {
-		firing = append(firing, s.Service.Scheduler.Run, s.Service.Scheduler.RunResumes,
+		firing = append(firing, s.collectFiles, s.Service.Scheduler.Run, s.Service.Scheduler.RunResumes,
 			retention.Sweeper{Store: s.Service.Store, Catalog: s.Service.Catalog, Scheduler: s.Service.Scheduler, Vault: s.Service.Vault, Histories: s.workflows, Keep: s.config.Retention, Log: s.config.Log}.Run)
 	}
 	if s.inCluster() {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io/fs"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +24,9 @@ type Attempt struct {
 	Item   json.RawMessage
 	Shard  activities.Shard
 	Dir    string
+	// With Files or Produces, the handler runs as a project's step: in a new folder that holds Files, and is removed afterwards.
+	Files    fs.FS
+	Produces []string
 	// Number is 1 by default.
 	Number int
 	// ScheduledAt gives the date too, and ends an interval of one day. The default is 2027-01-01 in UTC.
@@ -41,6 +45,8 @@ type Result[Out any] struct {
 	// Progress lists every report, oldest first.
 	Progress   []string
 	Checkpoint json.RawMessage
+	// Files has the content of each file that it produced.
+	Files map[string][]byte
 }
 
 // Run reads and checks the input as a worker would, calls the handler, and decodes its outputs into Out.
@@ -51,15 +57,23 @@ func Run[Out any](ctx context.Context, handler activities.Handler, a Attempt) Re
 	}
 	at := cmp.Or(a.ScheduledAt, time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))
 	r := &recorder[Out]{result: Result[Out]{Checkpoint: a.Checkpoint}}
-	outputs, err := handler.Run(ctx, worker.Attempt{Worker: "test", Recorder: r, Job: model.Job{
+	attempt := worker.Attempt{Worker: "test", Recorder: r, Job: model.Job{
 		DAG: "test", RunID: "test-1", Step: "test", Attempt: max(a.Number, 1), IdempotencyKey: "test-key",
 		ScheduledAt: at, Date: at.Format(time.DateOnly), IntervalStart: at.AddDate(0, 0, -1), IntervalEnd: at,
 		Params: a.Params, Item: a.Item, ShardIndex: a.Shard.Index, ShardTotal: a.Shard.Total, ShardParam: a.Shard.Param,
 		Handler: handler.Name, Input: input, Env: a.Env, Dir: a.Dir, Checkpoint: a.Checkpoint,
-	}})
+	}}
+	var outputs model.Outputs
+	var files map[string][]byte
+	if a.Files != nil || a.Produces != nil {
+		outputs, files, err = inFolder(ctx, handler, attempt, a)
+	} else {
+		outputs, err = handler.Run(ctx, attempt)
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.result.Files = files
 	if err == nil {
 		err = decode(outputs, &r.result.Outputs)
 	}

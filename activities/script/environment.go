@@ -38,6 +38,9 @@ func environment(inherited []string, step *activities.Step, outputFile string) [
 	set("ROTA_SHARD_TOTAL", strconv.Itoa(step.Shard.Total))
 	set("ROTA_SHARD_PARAM", step.Shard.Param)
 	set("ROTA_OUTPUT", outputFile)
+	if step.Root != "" {
+		set("ROTA_ROOT", step.Root)
+	}
 	if step.Item != nil {
 		set("ROTA_ITEM", model.Text(step.Item))
 	}

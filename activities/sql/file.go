@@ -20,7 +20,7 @@ func (in *input) load(step *activities.Step) ([]script.Statement, error) {
 	}
 	path := in.File
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(step.Dir, path)
+		path = filepath.Join(cmp.Or(step.Root, step.Dir), path)
 	}
 	text, err := sqlfile.Open(path)
 	if err != nil { // Another worker may have it.

@@ -78,7 +78,7 @@ func commandGroups() []commandGroup {
 			pauseCommand(), resumeCommand(), triggerCommand(), eventCommand(), backfillCommand(),
 		}},
 		{"Runs", []*cobra.Command{
-			runsCommand(), showCommand(), logsCommand(), cancelCommand(), retryCommand(),
+			runsCommand(), showCommand(), logsCommand(), filesCommand(), cancelCommand(), retryCommand(),
 			holdCommand(), releaseCommand(), approveCommand(), markDoneCommand(),
 		}},
 		{"Keeping watch", append(reportCommands(), alertCommands()...)},

@@ -34,6 +34,9 @@ func serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar((*string)(&config.Data), "data", string(datadir.Default()), "the folder for the server's own data")
 	flags.StringVar(&config.Environment, "env", "", environmentUsage)
+	flags.StringVar(&config.Storage, "storage", "", "keep the files of projects and steps at s3://BUCKET/PREFIX, as a cluster must (default in the data folder)")
+	flags.BoolVar(&config.AdoptStorage, "adopt-storage", false, "use other storage than before, though the files are not there")
+	flags.StringVar(&config.Scratch, "scratch", "", "where the steps of projects get their folders (default in the data folder)")
 	addClusterFlags(flags, &config)
 	flags.Var(&keep, "retention", "how long runs and logs are kept; 0 is for ever")
 	flags.StringVar(&config.Listen, "listen", protocol.DefaultAddress, "the address to listen on")
@@ -127,6 +130,7 @@ func greet(ctx context.Context, s *server.Server, config server.Config) error {
 	if config.Database != "" {
 		rows.add("  Cluster", fmt.Sprintf("%s, and Temporal at %s", s.Service.Store, config.Temporal.Address))
 	}
+	rows.add("  Files", s.Service.Storage.String())
 	kept := "for ever"
 	if config.Retention > 0 {
 		kept = "for " + dag.Duration(config.Retention).String()

@@ -28,7 +28,7 @@ const (
 const (
 	payrollFile = `{"path": "payroll.yaml", "source": "steps: {wages: {group: hr, run: exit 1}}", "base": 999}`
 	payrollForm = "name=payroll&base=999&source=steps%3A+%7Bwages%3A+%7Bgroup%3A+hr%2C+run%3A+exit+1%7D%7D"
-	ticket      = `{"protocol": 2, "group": "hr", "worker": "w", "attempt": 1, "placement": 0, "nonce": "n"}`
+	ticket      = `{"protocol": 3, "group": "hr", "worker": "w", "attempt": 1, "placement": 0, "nonce": "n"}`
 )
 
 var apiRules = map[string]rule{
@@ -63,6 +63,8 @@ var apiRules = map[string]rule{
 
 	"GET /runs/{id}":                       {viewer, guarded, ""},
 	"GET /runs/{id}/log":                   {viewer, guarded, ""},
+	"GET /runs/{id}/files":                 {viewer, guarded, ""},
+	"GET /runs/{id}/file":                  {viewer, guarded, ""},
 	"GET /runs/{id}/end":                   {viewer, guarded, ""},
 	"GET /runs/{id}/steps":                 {viewer, guarded, ""},
 	"GET /runs/{id}/steps/{step}/parts":    {viewer, guarded, ""},
@@ -84,9 +86,12 @@ var apiRules = map[string]rule{
 	"POST /channels/{name}/test":                                 {operator, global, ""},
 
 	"POST /workers/{group}/{name}/{action}": {operator, guarded, ""},
-	"POST /worker/pulse":                    {worker, guarded, `{"protocol": 2, "group": "hr", "name": "spare", "instance": "i", "handlers": [], "capacity": 1}`},
+	"POST /worker/pulse":                    {worker, guarded, `{"protocol": 3, "group": "hr", "name": "spare", "instance": "i", "handlers": [], "capacity": 1}`},
 	"POST /worker/begin":                    {worker, guarded, ticket},
 	"POST /worker/key":                      {worker, guarded, `{"request": {}, "exact": "", "masked": "", "ticket": ` + ticket + `}`},
+	"POST /worker/files/list":               {worker, guarded, `{"ticket": ` + ticket + `}`},
+	"POST /worker/files/fetch":              {worker, guarded, `{"hashes": [], "ticket": ` + ticket + `}`},
+	"POST /worker/files/store":              {worker, guarded, `{"files": [], "ticket": ` + ticket + `}`},
 	"POST /worker/report":                   {worker, guarded, `{"offset": 0, "ticket": ` + ticket + `}`},
 
 	"GET /secrets":               {editor, filtered, ""},
@@ -130,6 +135,8 @@ var consoleRules = map[string]rule{
 	"POST /backfills/{id}/cancel": {operator, guarded, ""},
 	"GET /runs/{id}":              {viewer, guarded, ""},
 	"GET /runs/{id}/log":          {viewer, guarded, ""},
+	"GET /runs/{id}/files":        {viewer, guarded, ""},
+	"GET /runs/{id}/file":         {viewer, guarded, ""},
 	"POST /runs/{id}/{action}":    {operator, guarded, "step=wages"},
 
 	"GET /definitions/{kind}/{name}":          {viewer, guarded, ""},

@@ -32,6 +32,14 @@ var (
 // IsRemote reports whether a name is on S3 or SFTP.
 func IsRemote(name string) bool { return remoteName.MatchString(name) }
 
+// LocalPath gives a name that is a path, and "" for one that is remote.
+func LocalPath(name string) string {
+	if IsRemote(name) {
+		return ""
+	}
+	return name
+}
+
 // parse quotes nothing of the name in its errors, since that may hold a password. The path is taken as it is
 // written, with no percent-decoding, so that a name which a listing gave can be used again.
 func parse(name string) (address, error) {

@@ -25,12 +25,12 @@ const (
 
 // File is a regular file, a link if it has Link, or an empty folder if it has Dir. Other folders are implied.
 type File struct {
-	Path string      `db:"path" json:"path" doc:"Relative to the root, with slashes."`
-	Hash string      `db:"hash" json:"hash,omitempty" doc:"The SHA-256 of a regular file's content, in hexadecimal."`
-	Size int64       `db:"size" json:"size,omitempty"`
-	Mode fs.FileMode `db:"mode" json:"mode,omitempty" doc:"A regular file's permission bits."`
-	Link string      `db:"link" json:"link,omitempty" doc:"A link's target, relative to the link's folder."`
-	Dir  bool        `db:"is_dir" json:"dir,omitempty"`
+	Path string      `json:"path" doc:"Relative to the root, with slashes."`
+	Hash string      `json:"hash,omitempty" doc:"The SHA-256 of a regular file's content, in hexadecimal."`
+	Size int64       `json:"size,omitempty"`
+	Mode fs.FileMode `json:"mode,omitempty" doc:"A regular file's permission bits."`
+	Link string      `json:"link,omitempty" doc:"A link's target, relative to the link's folder."`
+	Dir  bool        `json:"dir,omitempty"`
 }
 
 // Regular reports whether the file has content.

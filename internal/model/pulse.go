@@ -3,7 +3,7 @@ package model
 import "time"
 
 // Protocol is the version of what workers and servers say to each other. Workers of format 1 sent none.
-const Protocol = 2
+const Protocol = 3
 
 // A worker pulses at BusyPulseInterval while it holds attempts, so that is how soon it hears of a cancel.
 const (

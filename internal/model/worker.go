@@ -130,6 +130,7 @@ type Job struct {
 	Secrets        []Hidden          `json:"secrets,omitempty" doc:"What to mask."`
 	KeyNote        string            `json:"key_note,omitempty" doc:"What the log is to say of the idempotency key."`
 	BodyFile       *BodyFile         `json:"body_file,omitempty" doc:"If present, the idempotency key depends on this file, and has to be asked for."`
+	Files          *JobFiles         `json:"files,omitempty" doc:"If present, the attempt runs in a new folder that holds these."`
 }
 
 // Move says that steps before a job's ran on other workers, so that a file from before its run may be the wrong one.

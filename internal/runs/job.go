@@ -96,6 +96,9 @@ func (rt *runTx) job(a *model.Attempt) (model.Job, error) {
 	if err != nil {
 		return model.Job{}, err
 	}
+	if err := giveFiles(&job, rt.version, a, scope); err != nil {
+		return model.Job{}, err
+	}
 	if len(part.Checkpoint) > 0 {
 		if job.Checkpoint, err = rt.Vault.Open(checkpointLabel(part), part.Checkpoint); err != nil {
 			return model.Job{}, model.StepErrorf("the checkpoint cannot be read: %w", err)

@@ -17,11 +17,18 @@ const drafts = "drafts"
 type folder struct {
 	dir       string
 	ephemeral bool
+	// room refuses a file that would fill the disk, which the database shares. It may be nil.
+	room func(size int64) error
 }
 
 func (f folder) String() string { return f.dir }
 
-func (f folder) put(_ context.Context, object string, content io.Reader) error {
+func (f folder) put(_ context.Context, object string, size int64, content io.Reader) error {
+	if f.room != nil {
+		if err := f.room(size); err != nil {
+			return err
+		}
+	}
 	path := filepath.Join(f.dir, object)
 	if err := errors.Join(f.mkdir(filepath.Join(f.dir, drafts)), f.mkdir(filepath.Dir(path))); err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -27,9 +26,9 @@ const (
 // A backend holds objects. One that is missing is an fs.ErrNotExist.
 type backend interface {
 	// put makes the object appear whole and durably, or not at all.
-	put(ctx context.Context, object string, content io.Reader) error
+	put(ctx context.Context, object string, size int64, content io.Reader) error
 	open(ctx context.Context, object string) (io.ReadCloser, error)
-	// delete also removes what is left of an interrupted put. Deleting nothing is no error.
+	// Deleting nothing is no error.
 	delete(ctx context.Context, object string) error
 	fmt.Stringer
 }
@@ -38,10 +37,22 @@ type backend interface {
 type Storage struct {
 	store   *store.Store
 	backend backend // Nil in a cluster with no --storage.
+	// location is the URL of S3, or empty for the data folder.
+	location string
 }
 
 // InFolder returns storage in a folder, which is made when it is first needed.
-func InFolder(db *store.Store, dir string) *Storage { return &Storage{db, folder{dir: dir}} }
+func InFolder(db *store.Store, dir string) *Storage {
+	return &Storage{store: db, backend: folder{dir: dir}}
+}
+
+// String says where the files are, for people.
+func (s *Storage) String() string {
+	if s.backend == nil {
+		return "nowhere, so projects cannot be applied until every server has --storage s3://BUCKET/PREFIX"
+	}
+	return s.backend.String()
+}
 
 // Check refuses, in words for the user, if the server has nowhere to keep files.
 func (s *Storage) Check() error {
@@ -67,7 +78,12 @@ func (s *Storage) reserve(ctx context.Context, files []manifest.File) (map[strin
 	if err := sorted.Check(); err != nil {
 		return nil, model.Refuse(model.ErrInvalid, "%v", err)
 	}
-	return store.Get(ctx, s.store, func(tx *store.Tx) (map[string]store.Content, error) { return tx.ReserveContents(files) })
+	return store.Get(ctx, s.store, func(tx *store.Tx) (map[string]store.Content, error) {
+		if location, err := tx.Setting(locationSetting); err != nil || location != s.location {
+			return nil, cmp.Or(err, fmt.Errorf("another server has since been started with --storage %s; restart this one with that too", location))
+		}
+		return tx.ReserveContents(files)
+	})
 }
 
 // Put stores manifest.Contents(files), which the stream has one after another. It refuses content that does not match its hash.
@@ -87,6 +103,10 @@ func (s *Storage) Put(ctx context.Context, files []manifest.File, stream io.Read
 	} else if err != nil {
 		return fmt.Errorf("store files in %s: %w", s.backend, err)
 	}
+	return s.markStored(ctx, written...)
+}
+
+func (s *Storage) markStored(ctx context.Context, written ...store.Content) error {
 	marked, err := store.Get(ctx, s.store, func(tx *store.Tx) (bool, error) { return tx.MarkStored(written) })
 	if err == nil && !marked {
 		err = errors.New("the content was deleted as unused while it was being sent")
@@ -100,46 +120,14 @@ func (s *Storage) write(ctx context.Context, files []manifest.File, contents []s
 	for i := 0; i < len(files) && err == nil; i++ {
 		content, object := files[i].Verified(stream), contents[i].Object
 		if files[i].Size > smallFile {
-			err = s.backend.put(ctx, object, content)
+			err = s.backend.put(ctx, object, files[i].Size, content)
 			continue
 		}
 		var small []byte
 		if small, err = io.ReadAll(content); err == nil {
-			writers.Go(func() error { return s.backend.put(ctx, object, bytes.NewReader(small)) })
+			writers.Go(func() error { return s.backend.put(ctx, object, files[i].Size, bytes.NewReader(small)) })
 			err = ctx.Err()
 		}
 	}
 	return cmp.Or(writers.Wait(), err)
-}
-
-// Open reads the contents of regular files, one after another. A read fails, rather than give the end of a file that is damaged.
-// Content that storage has lost is a model.ErrNotFound.
-func (s *Storage) Open(ctx context.Context, files ...manifest.File) (io.ReadCloser, error) {
-	if err := s.Check(); err != nil {
-		return nil, err
-	}
-	contents, err := s.store.Read(ctx).StoredContents(files)
-	if err != nil {
-		return nil, err
-	}
-	for _, f := range files {
-		if !contents[f.Hash].Stored {
-			return nil, s.errLost(f)
-		}
-	}
-	return manifest.Join(files, func(f manifest.File) (io.ReadCloser, error) { return s.openOne(ctx, f, contents[f.Hash].Object) }), nil
-}
-
-func (s *Storage) openOne(ctx context.Context, f manifest.File, object string) (io.ReadCloser, error) {
-	content, err := s.backend.open(ctx, object)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, s.errLost(f)
-	} else if err != nil {
-		return nil, fmt.Errorf("read %s from %s: %w", f.Path, s.backend, err)
-	}
-	return content, nil
-}
-
-func (s *Storage) errLost(f manifest.File) error {
-	return model.Refuse(model.ErrNotFound, "the content of %s is missing from the server's storage", f.Path)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"crypto/rand"
+	"iter"
 	"math/bits"
 	"slices"
 	"strings"
@@ -22,17 +23,28 @@ type Content struct {
 // ContentHold is how long content that has been reserved is safe from deletion while nothing uses it.
 const ContentHold = 24 * time.Hour
 
-const hashesAtOnce = 512
-
-// forHashes runs a statement that ends in IN for each chunk of a list, in one order, and joins the rows that it returns.
-// Chunks are padded to a few lengths, since each length is a statement to prepare.
-func forHashes[T any](r *Reader, hashes []string, statement, after string, args ...any) (rows []T, err error) {
-	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(hashes))), hashesAtOnce) {
-		values, length := slices.Clone(args), 1<<bits.Len(uint(len(chunk)-1))
-		for i := range length {
-			values = append(values, chunk[min(i, len(chunk)-1)])
+// inFewLengths cuts a list into chunks whose lengths are powers of two, since each length is a statement to prepare.
+func inFewLengths[T any](list []T) iter.Seq[[]T] {
+	const longest = 512
+	return func(yield func([]T) bool) {
+		for rest := list; len(rest) > 0; {
+			length := min(1<<(bits.Len(uint(len(rest)))-1), longest)
+			if !yield(rest[:length]) {
+				return
+			}
+			rest = rest[length:]
 		}
-		some, err := all[T](r, statement+` (?`+strings.Repeat(", ?", length-1)+`) `+after, values...)
+	}
+}
+
+// forKeys runs a statement that ends in IN for all of a list, always in one order, and joins the rows that it returns.
+func forKeys[T any](r *Reader, keys []string, statement, after string, args ...any) (rows []T, err error) {
+	for chunk := range inFewLengths(slices.Compact(slices.Sorted(slices.Values(keys)))) {
+		values := slices.Clone(args)
+		for _, key := range chunk {
+			values = append(values, key)
+		}
+		some, err := all[T](r, statement+` (?`+strings.Repeat(", ?", len(chunk)-1)+`) `+after, values...)
 		if err != nil {
 			return nil, err
 		}
@@ -56,59 +68,62 @@ func byHash(contents []Content, err error) (map[string]Content, error) {
 	return found, err
 }
 
-// StoredContents finds, by hash, those of the files' contents that storage holds.
-func (r *Reader) StoredContents(files []manifest.File) (map[string]Content, error) {
-	return byHash(forHashes[Content](r, hashesOf(files), `SELECT object, hash, size, stored FROM contents WHERE stored AND NOT discarded AND hash IN`, ``))
+// Contents finds, by hash, the records of the files' contents.
+func (r *Reader) Contents(files []manifest.File) (map[string]Content, error) {
+	return byHash(forKeys[Content](r, hashesOf(files), `SELECT object, hash, size, stored FROM contents WHERE NOT discarded AND hash IN`, ``))
 }
 
 // ReserveContents gives each of the files' contents an object, if it has none, and holds it for ContentHold.
 func (tx *Tx) ReserveContents(files []manifest.File) (map[string]Content, error) {
 	var reserved []Content
 	until, suffix := model.At(tx.Now.Add(ContentHold)), "-"+strings.ToLower(rand.Text()[:10])
-	for hashes := slices.Sorted(slices.Values(hashesOf(files))); len(hashes) > 0; {
-		length := min(1<<(bits.Len(uint(len(hashes)))-1), hashesAtOnce)
+	for hashes := range inFewLengths(slices.Sorted(slices.Values(hashesOf(files)))) {
 		var values []any
-		for _, hash := range hashes[:length] {
+		for _, hash := range hashes {
 			values = append(values, hash[:2]+"/"+hash+suffix, hash, until)
 		}
 		some, err := all[Content](tx.Reader, `INSERT INTO contents (object, hash, check_at, size, stored, kept, discarded) VALUES `+
-			strings.Repeat(`, (?, ?, ?, 0, FALSE, FALSE, FALSE)`, length)[2:]+`
+			strings.Repeat(`, (?, ?, ?, 0, FALSE, FALSE, FALSE)`, len(hashes))[2:]+`
 			ON CONFLICT (hash) WHERE NOT discarded DO UPDATE SET check_at = CASE WHEN contents.kept THEN NULL ELSE excluded.check_at END
 			RETURNING object, hash, size, stored`, values...)
 		if err != nil {
 			return nil, err
 		}
-		reserved, hashes = append(reserved, some...), hashes[length:]
+		reserved = append(reserved, some...)
 	}
 	return byHash(reserved, nil)
 }
 
 // MarkStored records that objects have been written whole. It reports false if one has been discarded meanwhile.
 func (tx *Tx) MarkStored(contents []Content) (bool, error) {
-	for len(contents) > 0 {
-		length := min(1<<(bits.Len(uint(len(contents)))-1), hashesAtOnce)
+	for chunk := range inFewLengths(contents) {
 		var values []any
-		for _, c := range contents[:length] {
+		for _, c := range chunk {
 			values = append(values, c.Object, c.Size)
 		}
-		marked, err := all[bool](tx.Reader, `WITH written (name, bytes) AS (VALUES `+strings.Repeat(`, (CAST(? AS TEXT), CAST(? AS BIGINT))`, length)[2:]+`)
+		marked, err := all[bool](tx.Reader, `WITH written (name, bytes) AS (VALUES `+strings.Repeat(`, (CAST(? AS TEXT), CAST(? AS BIGINT))`, len(chunk))[2:]+`)
 			UPDATE contents SET stored = TRUE, size = written.bytes FROM written WHERE object = written.name AND NOT discarded RETURNING stored`, values...)
-		if err != nil || len(marked) < length {
+		if err != nil || len(marked) < len(chunk) {
 			return false, err
 		}
-		contents = contents[length:]
 	}
 	return true, nil
 }
 
-// MarkMissing records that storage has lost an object, so that its content is asked for again.
-func (tx *Tx) MarkMissing(object string) error {
-	return tx.exec(`UPDATE contents SET stored = FALSE WHERE object = ?`, object)
+// MarkMissing records that objects are not in storage as they should be, so that their contents are asked for again.
+func (tx *Tx) MarkMissing(objects []string) error {
+	_, err := forKeys[string](tx.Reader, objects, `UPDATE contents SET stored = FALSE WHERE object IN`, `RETURNING object`)
+	return err
+}
+
+// StoredContents lists what storage holds, from after an object on.
+func (r *Reader) StoredContents(after string, limit int) ([]Content, error) {
+	return all[Content](r, `SELECT object, hash, size, stored FROM contents WHERE object > ? AND stored AND NOT discarded ORDER BY object LIMIT ?`, after, limit)
 }
 
 // useContents comes before whatever refers to contents. By changing their rows it keeps DiscardContents off them.
 func (tx *Tx) useContents(files []manifest.File, forGood bool) error {
-	stored, err := byHash(forHashes[Content](tx.Reader, hashesOf(files),
+	stored, err := byHash(forKeys[Content](tx.Reader, hashesOf(files),
 		`UPDATE contents SET check_at = NULL, kept = kept OR ? WHERE stored AND NOT discarded AND hash IN`, `RETURNING object, hash, size, stored`, forGood))
 	if err != nil {
 		return err
@@ -119,4 +134,31 @@ func (tx *Tx) useContents(files []manifest.File, forGood bool) error {
 		}
 	}
 	return nil
+}
+
+// ContentsToCheck lists objects that may have fallen out of use.
+func (r *Reader) ContentsToCheck(limit int) ([]string, error) {
+	return all[string](r, `SELECT object FROM contents WHERE check_at <= ? ORDER BY check_at LIMIT ?`, model.At(r.Now), limit)
+}
+
+// DiscardContents gives up those of the objects that nothing uses or holds.
+func (tx *Tx) DiscardContents(objects []string) error {
+	// Locking the rows first lets the next statement see every use that was being added or dropped.
+	due, err := forKeys[string](tx.Reader, objects, `UPDATE contents SET check_at = NULL WHERE check_at <= ? AND object IN`, `RETURNING object`, model.At(tx.Now))
+	if err == nil {
+		_, err = forKeys[string](tx.Reader, due, `UPDATE contents SET discarded = TRUE
+			WHERE NOT kept AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.hash = contents.hash) AND object IN`, `RETURNING object`)
+	}
+	return err
+}
+
+// DiscardedContents lists objects that are to be deleted.
+func (r *Reader) DiscardedContents(limit int) ([]string, error) {
+	return all[string](r, `SELECT object FROM contents WHERE discarded LIMIT ?`, limit)
+}
+
+// ForgetContents drops the records of discarded objects that have been deleted.
+func (tx *Tx) ForgetContents(objects []string) error {
+	_, err := forKeys[string](tx.Reader, objects, `DELETE FROM contents WHERE discarded AND object IN`, `RETURNING object`)
+	return err
 }

@@ -34,6 +34,9 @@ func (tx *Tx) DeleteRun(run model.Run) error {
 			return err
 		}
 	}
+	if err := tx.deleteRunFiles(`run_id = ?`, run.ID); err != nil {
+		return err
+	}
 	if err := tx.exec(`DELETE FROM runs WHERE id = ?`, run.ID); err != nil {
 		return err
 	}

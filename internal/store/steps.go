@@ -41,8 +41,11 @@ func (tx *Tx) ForgetStep(run, name string) error {
 	return tx.exec(`DELETE FROM steps WHERE run_id = ? AND name = ?`, run, name)
 }
 
-// ForgetParts drops a step's parts, with their outputs and checkpoints.
+// ForgetParts drops a step's parts, with their outputs, checkpoints and files.
 func (tx *Tx) ForgetParts(run, step string) error {
+	if err := tx.deleteRunFiles(`run_id = ? AND step = ?`, run, step); err != nil {
+		return err
+	}
 	return tx.exec(`DELETE FROM parts WHERE run_id = ? AND step = ?`, run, step)
 }
 

@@ -25,7 +25,7 @@ func Parse(file string, source []byte) (*dag.Definition, dag.Faults) {
 func ParseIn(project *dag.Project, read ReadSQL, file string, source []byte) (*dag.Definition, dag.Faults) {
 	definition, err := dag.ParseIn(project, file, source, func(definition *dag.Definition, step *dag.Step) dag.Faults {
 		return checkBuiltIn(definition, step, read)
-	})
+	}, checkDir)
 	faults, _ := errors.AsType[dag.Faults](err)
 	return definition, faults
 }
@@ -49,7 +49,7 @@ func checkBuiltIn(definition *dag.Definition, step *dag.Step, read ReadSQL) (fau
 		for _, fault := range found {
 			faults = append(faults, definition.Fault(strings.TrimSuffix("steps."+step.Name+".with."+fault.Path, "."), fault.Error()))
 		}
-		return faults
+		return append(faults, checkWrites(definition, step, handler)...)
 	}
 	if hint := spelling.Hint(step.Uses, slices.Values(others)); hint != "" && step.Group == dag.LocalGroup {
 		faults = append(faults, definition.Fault("steps."+step.Name+".uses", fmt.Sprintf("there is no built-in step %q%s", step.Uses, hint)))

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -101,29 +102,17 @@ func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc,
 	secrets := mask.Of(job.Secrets...)
 	r := w.newRecorder(ctx, ticket, secrets, interrupt)
 	awaitFolder(ctx, job, r)
-	if job.Timeout > 0 {
-		var cancel context.CancelFunc
-		reason := fmt.Sprintf("it took longer than its timeout of %s", job.Timeout)
-		ctx, cancel = context.WithTimeoutCause(ctx, job.Timeout, interruption{State: model.TimedOut, Reason: reason})
+	var cause error
+	run := func(a Attempt) (outputs model.Outputs, err error) {
+		ctx, cancel := withTimeout(ctx, job.Timeout)
 		defer cancel()
-	}
-	if !filepath.IsAbs(job.Dir) {
-		base := w.Dir
-		if job.Folder != "" {
-			base = job.Folder
+		if outputs, err = w.run(ctx, ticket, a); err != nil {
+			cause = context.Cause(ctx)
 		}
-		job.Dir = filepath.Join(base, job.Dir)
+		return outputs, err
 	}
-
-	var outputs model.Outputs
-	err := w.settleKey(ctx, ticket, &job, r)
-	if err == nil {
-		outputs, err = w.call(ctx, Attempt{job, w.Name, r})
-	}
-	if err == nil && outputs.Size() > model.MaxOutputs {
-		outputs, err = nil, Final(model.ErrOutputsTooLarge)
-	}
-	outcome := outcomeOf(err, context.Cause(ctx))
+	outputs, err := w.inFolder(ctx, ticket, Attempt{job, w.Name, r}, run)
+	outcome := outcomeOf(err, cmp.Or(cause, context.Cause(ctx)))
 	outcome.Reason = secrets.Message(outcome.Reason)
 	result, err := r.finish(outcome, mask.Outputs(outputs, job.Secrets))
 	if err != nil {
@@ -131,6 +120,28 @@ func (w *Worker) attempt(ctx context.Context, interrupt context.CancelCauseFunc,
 		return model.Result{Reason: "the result was not accepted"}
 	}
 	return result
+}
+
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout <= 0 {
+		return ctx, func() {}
+	}
+	reason := fmt.Sprintf("it took longer than its timeout of %s", timeout)
+	return context.WithTimeoutCause(ctx, timeout, interruption{State: model.TimedOut, Reason: reason})
+}
+
+func (w *Worker) run(ctx context.Context, ticket model.Ticket, a Attempt) (model.Outputs, error) {
+	if !filepath.IsAbs(a.Dir) {
+		a.Dir = filepath.Join(cmp.Or(a.Folder, w.Dir), a.Dir)
+	}
+	if err := w.settleKey(ctx, ticket, &a.Job, a.Recorder); err != nil {
+		return nil, err
+	}
+	outputs, err := w.call(ctx, a)
+	if err == nil && outputs.Size() > model.MaxOutputs {
+		return nil, Final(model.ErrOutputsTooLarge)
+	}
+	return outputs, err
 }
 
 // call runs the handler on a goroutine of its own, which runtime.Goexit may then end without harm.

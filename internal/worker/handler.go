@@ -17,6 +17,8 @@ type Handler struct {
 	Run  func(context.Context, Attempt) (model.Outputs, error)
 	// Check finds what is wrong in an input whose values at the templated paths are not known yet.
 	Check func(input json.RawMessage, templated []string) []InputError
+	// Writes, which may be nil, gives the local files that an input has the handler write, by the dotted paths of their keys.
+	Writes func(input json.RawMessage) map[string]string
 }
 
 // Attempt is a claimed job, and the way back to the server.

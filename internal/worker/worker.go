@@ -39,6 +39,9 @@ type Config struct {
 	Dir      string
 	Handlers []Handler
 	Link     Link
+	Files    FileLink
+	// Scratch is where the steps of projects get their folders. It may be empty.
+	Scratch  string
 	Temporal client.Client
 	Log      *slog.Logger
 	// Host, if set, is a Temporal worker to run on, in place of polling a queue. The caller starts and stops it.
@@ -57,6 +60,7 @@ type Worker struct {
 	pulses   pulses
 	handlers map[string]Handler
 	poller   sdk.Worker
+	folders  folders
 
 	largeBacklogs *semaphore.Weighted
 
@@ -90,6 +94,7 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 	if err := w.register(ctx); err != nil {
 		return nil, err
 	}
+	w.folders = newFolders(w.Scratch)
 	w.steps, w.cutShort = context.WithCancelCause(context.Background())
 	w.calls, w.stopCalls = context.WithCancelCause(context.Background())
 	w.pulsing.Go(func() {
@@ -158,4 +163,5 @@ func (w *Worker) Stop(ctx context.Context) {
 		w.poller.Stop()
 	}
 	w.signOff()
+	w.folders.pool.Close()
 }

@@ -57,7 +57,7 @@ func New(service *ops.Service, version string, log *slog.Logger) http.Handler {
 	})
 }
 
-var routes = []func(*api){definitionRoutes, projectRoutes, dagRoutes, runRoutes, workerRoutes, accountRoutes, reportRoutes, alertRoutes}
+var routes = []func(*api){definitionRoutes, projectRoutes, dagRoutes, runRoutes, workerRoutes, accountRoutes, reportRoutes, alertRoutes, fileRoutes}
 
 // schemaName tells a manifest's files from those of definitions.
 func schemaName(t reflect.Type, hint string) string {

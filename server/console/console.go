@@ -67,6 +67,8 @@ var routes = map[string]handler{
 	"GET /runs":                   (*request).runList,
 	"GET /runs/{id}":              (*request).run,
 	"GET /runs/{id}/log":          (*request).downloadLog,
+	"GET /runs/{id}/files":        (*request).runFiles,
+	"GET /runs/{id}/file":         (*request).downloadRunFile,
 	"POST /runs/{id}/{action}":    (*request).steerRun,
 	"POST /backfills/{id}/cancel": (*request).cancelBackfill,
 

@@ -26,6 +26,7 @@ type runView struct {
 	Timeline  []timelineRow
 	Offspring []model.Run
 	Log       logView
+	Files     filesView
 
 	// Parts is a page of the shards or items of the step in focus, and Part the one that is picked.
 	Parts     []protocol.PartView
@@ -47,6 +48,9 @@ func (req *request) run() (err error) {
 		view.Newest, view.Editable = live.Version, !live.FromFolder
 	}
 	if view.Offspring, err = req.ops.Runs(req.ctx, protocol.RunFilter{Parent: id, Limit: childrenShown}); err != nil {
+		return err
+	}
+	if view.Files, err = req.readFiles(id, 0, filesShown); err != nil {
 		return err
 	}
 	if view.Focus != nil && view.Focus.Fanned {

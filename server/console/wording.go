@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
@@ -22,6 +23,7 @@ var wording = template.FuncMap{
 	"words":       func(name any) string { return capital(strings.ReplaceAll(fmt.Sprint(name), "_", " ")) },
 	"capital":     capital,
 	"count":       count,
+	"bytes":       func(size int64) string { return humanize.IBytes(uint64(size)) },
 	"plural":      plural,
 	"clip":        clip,
 	"join":        func(names []string) string { return strings.Join(names, ", ") },

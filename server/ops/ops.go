@@ -10,6 +10,7 @@ import (
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/runs"
+	"github.com/rota/rota/internal/runs/runfiles"
 	"github.com/rota/rota/internal/secrets/vault"
 	"github.com/rota/rota/internal/storage"
 	"github.com/rota/rota/internal/store"
@@ -30,6 +31,7 @@ type Service struct {
 	Vault      *vault.Vault
 	Throttle   *auth.Throttle
 	Storage    *storage.Storage
+	RunFiles   *runfiles.Service
 	// URL is where people reach the server, with no slash at its end.
 	URL string
 	// AdmitsNewcomers says that signing in through the identity provider makes a user.

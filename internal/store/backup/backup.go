@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/rota/rota/internal/secrets/vault"
+	"github.com/rota/rota/internal/storage"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/store/datadir"
 	"github.com/rota/rota/internal/temporal/persistence"
@@ -31,6 +32,15 @@ func Take(ctx context.Context, data datadir.Dir, archive, key string) error {
 	if err := requireSingle(data); err != nil {
 		return err
 	}
+	thaw, err := storage.Freeze(data.Path(datadir.Files))
+	if err != nil {
+		return err
+	}
+	defer thaw()
+	return take(ctx, data, archive, key, func(to *tar.Writer) error { return addFiles(ctx, data, to) })
+}
+
+func take(ctx context.Context, data datadir.Dir, archive, key string, addMore func(*tar.Writer) error) error {
 	stage, remove, err := newStage(filepath.Dir(archive), backupStage)
 	if err != nil {
 		return err
@@ -42,7 +52,7 @@ func Take(ctx context.Context, data datadir.Dir, archive, key string) error {
 		return err
 	}
 	draft := filepath.Join(stage, "draft")
-	if err := pack(contents, draft); err != nil {
+	if err := pack(contents, draft, addMore); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil { // Files may have been removed before they were packed.
@@ -103,14 +113,14 @@ func fittingKey(ctx context.Context, data datadir.Dir, given string) (string, er
 	return "", fmt.Errorf("a backup is of no use without the server's key, which is not in %s: set %s as for the server", data.Path(datadir.Key), datadir.KeyVariable)
 }
 
-func pack(contents datadir.Dir, path string) error {
+func pack(contents datadir.Dir, path string, addMore func(*tar.Writer) error) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	compressed := gzip.NewWriter(file)
 	archive := tar.NewWriter(compressed)
-	return errors.Join(archive.AddFS(os.DirFS(string(contents))), archive.Close(), compressed.Close(), file.Sync(), file.Close())
+	return errors.Join(archive.AddFS(os.DirFS(string(contents))), addMore(archive), archive.Close(), compressed.Close(), file.Sync(), file.Close())
 }
 
 // BeforeUpgrade takes a backup into a locked data folder if starting a server would migrate it,
@@ -127,7 +137,8 @@ func BeforeUpgrade(ctx context.Context, data datadir.Dir, key, label string) (st
 		return "", err
 	}
 	archive := data.Path("before-upgrade-" + label + ".tar.gz")
-	if err := Take(ctx, data, archive, key); err != nil {
+	// No upgrade changes the contents of files, which may be far larger than the rest.
+	if err := take(ctx, data, archive, key, func(*tar.Writer) error { return nil }); err != nil {
 		return "", fmt.Errorf("the data needs an upgrade, and its safety copy failed: %w", err)
 	}
 	return archive, nil

@@ -44,6 +44,14 @@ func Restore(ctx context.Context, archive string, data datadir.Dir, setAside str
 		return false, err
 	}
 
+	restored := contents
+	if staged.Has(datadir.Files) { // An archive that has none, such as the copy before an upgrade, goes with those that are there.
+		if restored = append([]string{datadir.Files}, contents...); data.Has(datadir.Files) && setAside == "" {
+			return false, fmt.Errorf("%s already holds files; restore into a new folder with --data, or add --force to move them aside", data)
+		} else if data.Has(datadir.Files) {
+			present = append(present, datadir.Files)
+		}
+	}
 	if len(present) > 0 {
 		if err := os.Mkdir(data.Path(setAside), 0o700); err != nil {
 			return false, err
@@ -52,7 +60,7 @@ func Restore(ctx context.Context, archive string, data datadir.Dir, setAside str
 			return true, err
 		}
 	}
-	return len(present) > 0, move(contents, staged, data)
+	return len(present) > 0, move(restored, staged, data)
 }
 
 func move(names []string, from, to datadir.Dir) error {
@@ -83,6 +91,8 @@ func unpack(archive string, into datadir.Dir) error {
 		var header *tar.Header
 		if header, err = reader.Next(); err == nil && slices.Contains(wanted, header.Name) {
 			err = save(reader, into.Path(header.Name))
+		} else if err == nil && storedFile.MatchString(header.Name) {
+			err = saveFile(reader, into, header.Name)
 		}
 	}
 	if !errors.Is(err, io.EOF) {
@@ -94,7 +104,7 @@ func unpack(archive string, into datadir.Dir) error {
 	if i := slices.IndexFunc(wanted, func(name string) bool { return !into.Has(name) }); i >= 0 {
 		return fmt.Errorf("%s: %w", wanted[i], fs.ErrNotExist)
 	}
-	return datadir.Dir(into.Path(datadir.Temporal)).Sync()
+	return errors.Join(datadir.Dir(into.Path(datadir.Temporal)).Sync(), syncFiles(into))
 }
 
 func save(from io.Reader, path string) error {

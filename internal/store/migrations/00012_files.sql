@@ -33,8 +33,9 @@ CREATE TABLE run_files (
     hash TEXT NOT NULL,
     size BIGINT NOT NULL,
     mode INTEGER NOT NULL,
-    link TEXT NOT NULL,
     is_dir BOOLEAN NOT NULL,
+    sealed_path BYTEA,
     PRIMARY KEY (run_id, step, part, path)
 );
+CREATE INDEX run_files_by_path ON run_files (run_id, path, step, part);
 CREATE INDEX run_files_by_hash ON run_files (hash);

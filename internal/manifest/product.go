@@ -1,0 +1,73 @@
+package manifest
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Product is one entry of a step's produces, with its expressions filled in.
+type Product struct {
+	Path    string `json:"path"`
+	Pattern bool   `json:"pattern,omitempty"`
+	// Shared says that every item or shard of the step names the same path.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// Check refuses a product that does not lie within the step's folder.
+func (p Product) Check() error {
+	switch {
+	case p.Path == ".":
+		return fmt.Errorf("an entry is empty, or is the step's whole folder; for all that the step makes, write %q", "**")
+	case path.IsAbs(p.Path) || p.Path == ".." || strings.HasPrefix(p.Path, "../"):
+		return fmt.Errorf("%s is outside the step's folder; give a path relative to the project's root", p.Path)
+	case p.Pattern && !doublestar.ValidatePattern(p.Path):
+		return fmt.Errorf("the pattern %s has a bracket or a brace that is not closed", p.Path)
+	}
+	return CheckPath(p.Path)
+}
+
+// Covers reports whether the product takes in a path, or a folder above it.
+func (p Product) Covers(name string) bool {
+	for ; name != "." && name != "/"; name = path.Dir(name) {
+		if p.Pattern && doublestar.MatchUnvalidated(p.Path, name) || !p.Pattern && p.Path == name {
+			return true
+		}
+	}
+	return false
+}
+
+// Numbered gives the path under which an item or a shard leaves a file that all of them name: out/part.csv.gz is out/part-00003.csv.gz.
+func Numbered(name string, part int) string {
+	base := path.Base(name)
+	ending := ""
+	if dot := strings.Index(base[1:], "."); dot >= 0 {
+		ending = base[1+dot:]
+	}
+	return fmt.Sprintf("%s-%05d%s", strings.TrimSuffix(name, ending), part, ending)
+}
+
+// Overlay gives the files of both manifests. Where both have a path, it is the upper one's.
+func (m Manifest) Overlay(upper Manifest) (Manifest, error) {
+	if len(upper) == 0 {
+		return m, nil
+	}
+	both := append(make(Manifest, 0, len(m)+len(upper)), upper...)
+	for _, f := range m {
+		if _, replaced := upper.Find(f.Path); !replaced {
+			both = append(both, f)
+		}
+	}
+	both.Sort()
+	return both, both.CheckTree()
+}
+
+// Bytes is about what the manifest takes in memory.
+func (m Manifest) Bytes() (size int) {
+	for _, f := range m {
+		size += 150 + len(f.Path) + len(f.Link)
+	}
+	return size
+}

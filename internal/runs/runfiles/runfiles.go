@@ -1,0 +1,193 @@
+// Package runfiles gives an attempt the files of its project and of earlier steps, and keeps those that it produces.
+package runfiles
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/rota/rota/internal/cache"
+	"github.com/rota/rota/internal/manifest"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/secrets/vault"
+	"github.com/rota/rota/internal/storage"
+	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/catalog"
+)
+
+// MaxReceived is the most files that the steps before one may leave it.
+const MaxReceived = 100_000
+
+// Service implements worker.FileLink. Each call needs the ticket of an attempt that is claimed and has not ended.
+type Service struct {
+	store    *store.Store
+	catalog  *catalog.Catalog
+	vault    *vault.Vault
+	storage  *storage.Storage
+	projects *cache.Cache[string, manifest.Manifest]
+}
+
+// New returns a service.
+func New(db *store.Store, catalog *catalog.Catalog, vault *vault.Vault, storage *storage.Storage) *Service {
+	return &Service{db, catalog, vault, storage, cache.New[string, manifest.Manifest](16 << 20)}
+}
+
+func claimed(r *store.Reader, ticket model.Ticket) (model.Attempt, error) {
+	a, err := r.Attempt(ticket.Attempt)
+	if model.Refused(err) || err == nil && (a.Phase != model.Claimed || a.Orphaned || model.IsExecutor(a.Worker) ||
+		a.Group != ticket.Group || a.Worker != ticket.Worker || a.Placement != ticket.Placement || a.Nonce != ticket.Nonce) {
+		err = model.Refuse(model.ErrConflict, "a worker gets and leaves files only for an attempt that it has claimed, and that has not ended")
+	}
+	return a, err
+}
+
+func (s *Service) open(r *store.Reader, ticket model.Ticket) (model.Attempt, *catalog.Version, error) {
+	a, err := claimed(r, ticket)
+	if err != nil {
+		return a, nil, err
+	}
+	run, err := r.Run(a.RunID)
+	if err != nil {
+		return a, nil, err
+	}
+	version, err := s.catalog.Version(r, run.VersionID)
+	return a, version, err
+}
+
+// List gives the files of the attempt's project, or those that the steps before it left.
+func (s *Service) List(ctx context.Context, request model.ListRequest) (list model.FileList, err error) {
+	r := s.store.Read(ctx)
+	a, version, err := s.open(r, request.Ticket)
+	if err != nil {
+		return list, err
+	}
+	if !request.Upstream {
+		list.Files, err = s.project(r, version)
+		return list, err
+	}
+	if list.Files, err = s.upstream(r, version, a); err != nil {
+		return list, err
+	}
+	steps, err := r.Steps(a.RunID)
+	for _, name := range version.DAG.Producers(a.Step) {
+		if step := steps[name]; step.State != model.Succeeded {
+			list.Notes = append(list.Notes, fmt.Sprintf("step %s %s, so files that it produces are missing", name, step.State.Verb()))
+		} else if step.Reason != "" {
+			list.Notes = append(list.Notes, fmt.Sprintf("step %s was %s, so files that it produces are missing", name, step.Reason))
+		}
+	}
+	return list, err
+}
+
+func (s *Service) project(r *store.Reader, version *catalog.Version) (manifest.Manifest, error) {
+	if files, known := s.projects.Get(version.Manifest); known {
+		return files, nil
+	}
+	files, err := r.Manifest(version.Manifest)
+	if err == nil {
+		s.projects.Add(version.Manifest, files, files.Bytes())
+	}
+	return files, err
+}
+
+func (s *Service) upstream(r *store.Reader, version *catalog.Version, a model.Attempt) (manifest.Manifest, error) {
+	rows, err := r.FilesOfSteps(a.RunID, version.DAG.Producers(a.Step), MaxReceived)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) > MaxReceived {
+		return nil, model.Refuse(model.ErrInvalid, "the steps before this one produced more than %d files, which is the most; put them in archives", MaxReceived)
+	}
+	byPath := map[string][]model.RunFile{}
+	for _, row := range rows {
+		path := []byte(row.Path)
+		if len(row.SealedPath) > 0 {
+			if path, err = s.vault.Open(sealLabel(a), row.SealedPath); err != nil {
+				return nil, model.Refuse(model.ErrInvalid, "the name of %s cannot be read: %v", row.Path, err)
+			}
+		}
+		byPath[string(path)] = append(byPath[string(path)], row)
+	}
+	files := make(manifest.Manifest, 0, len(byPath))
+	for path, rivals := range byPath {
+		newest, err := Newest(version.DAG, rivals)
+		if err != nil {
+			return nil, model.Refuse(model.ErrConflict, "%v: give each its own name", err)
+		}
+		newest.Path = path
+		files = append(files, newest.File())
+	}
+	files.Sort()
+	return files, nil
+}
+
+func sealLabel(a model.Attempt) string { return "file of " + a.RunID }
+
+// Fetch reads contents from the attempt's two lists, one after another.
+func (s *Service) Fetch(ctx context.Context, request model.FetchRequest) (io.ReadCloser, error) {
+	r := s.store.Read(ctx)
+	a, version, err := s.open(r, request.Ticket)
+	if err != nil {
+		return nil, err
+	}
+	project, err := s.project(r, version)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := r.FilesOfSteps(a.RunID, version.DAG.Producers(a.Step), MaxReceived)
+	if err != nil {
+		return nil, err
+	}
+	allowed := make(map[string]manifest.File, len(project)+len(rows))
+	for _, f := range project {
+		allowed[f.Hash] = f
+	}
+	for _, row := range rows {
+		allowed[row.Hash] = row.File()
+	}
+	files := make([]manifest.File, len(request.Hashes))
+	for i, hash := range request.Hashes {
+		if files[i] = allowed[hash]; files[i].Hash == "" {
+			return nil, model.Refuse(model.ErrForbidden, "the attempt has no file with the hash %.64q", hash)
+		}
+	}
+	return s.storage.Open(ctx, files...)
+}
+
+// Store keeps what an attempt has produced. The files count once the attempt is reported to have succeeded.
+// The content is always sent, so that knowing a hash gives nobody the file.
+func (s *Service) Store(ctx context.Context, request model.StoreRequest, contents io.Reader) error {
+	a, version, err := s.open(s.store.Read(ctx), request.Ticket)
+	if err != nil {
+		return err
+	}
+	if len(version.DAG.Step(a.Step).Produces) == 0 || slices.ContainsFunc(request.Files, func(f manifest.File) bool { return f.Link != "" }) {
+		return model.Refuse(model.ErrInvalid, "only a step with produces leaves files, and none leaves links")
+	}
+	rows, shown := s.rowsOf(a, request)
+	if err := s.storage.Put(ctx, shown, contents); err != nil {
+		return err
+	}
+	return s.store.Update(ctx, func(tx *store.Tx) error {
+		if _, err := claimed(tx.Reader, request.Ticket); err != nil {
+			return err
+		}
+		return tx.SaveRunFiles(a, rows)
+	})
+}
+
+// rowsOf also gives the files as they may be shown. Names that are alike once they are masked are told apart by a number.
+func (s *Service) rowsOf(a model.Attempt, request model.StoreRequest) (rows []model.RunFile, shown []manifest.File) {
+	for i, f := range request.Files {
+		row := model.RunFile{RunID: a.RunID, Step: a.Step, Part: a.Position(), AttemptID: a.ID, Path: f.Path, Hash: f.Hash, Size: f.Size, Mode: f.Mode, Dir: f.Dir}
+		if masked := request.Masked[f.Path]; masked != "" {
+			row.Path, row.SealedPath = masked, s.vault.Seal(sealLabel(a), []byte(f.Path))
+			if len(request.Masked) > 1 {
+				row.Path = manifest.Numbered(masked, i)
+			}
+		}
+		rows, shown = append(rows, row), append(shown, row.File())
+	}
+	return rows, shown
+}
