@@ -132,7 +132,7 @@ func (s *Scheduler) Trigger(tx *store.Tx, version *catalog.Version, date string,
 	if run.Params, err = resolveParams(version.DAG, slot.Params, params); err != nil {
 		return nil, err
 	}
-	if err := s.refuseIfFull(tx, version.DAG); err != nil {
+	if err := s.refuseIfFull(tx, version.DAG, false); err != nil {
 		return nil, err
 	}
 	added, err := s.Enqueue(tx, version, run)

@@ -34,7 +34,7 @@ func (s *Scheduler) deliver(tx *store.Tx, event model.Event, by string) error {
 	for _, name := range names {
 		live, err := s.catalog.LiveOrAwaited(tx.Reader, dag.KindDAG, name)
 		if err == nil {
-			err = s.refuseIfFull(tx, live.DAG)
+			err = s.refuseIfFull(tx, live.DAG, live.Row.Awaited)
 		}
 		if err != nil {
 			return err

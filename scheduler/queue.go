@@ -34,8 +34,8 @@ func readQueue(tx *store.Tx, name string, matters func(queue) bool) (queue, erro
 const fullFor = time.Second
 
 // refuseIfFull is for a run whose sender can ask again. A child has no such sender, and so always queues.
-func (s *Scheduler) refuseIfFull(tx *store.Tx, spec *dag.Spec) error {
-	if err := s.refuseIfCrowded(tx, spec); err != nil || spec.SkipsWhenFull() {
+func (s *Scheduler) refuseIfFull(tx *store.Tx, spec *dag.Spec, awaited bool) error {
+	if err := s.refuseIfCrowded(tx, spec); err != nil || spec.SkipsWhenFull() || spec.MaxRunning == 0 && !awaited { // The last queues nothing.
 		return err
 	}
 	if at, known := s.foundFull.Load(spec.Name); !known || tx.Now.Sub(at.(time.Time)).Abs() >= fullFor {

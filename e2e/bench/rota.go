@@ -87,26 +87,42 @@ func (r *rota) many(ctx context.Context) (time.Duration, error) {
 // It asks nothing of the server while they fire.
 func (r *rota) lags(ctx context.Context, prefix string, count, seconds int) (lags []float64, err error) {
 	first := time.Now().Add(3 * time.Second).Truncate(time.Second)
-	schedule := fmt.Sprintf("schedule: {every: 1s, start: %s, count: %d}\n", model.Stamp(first.UTC()), seconds)
-	if err := r.apply(ctx, prefix, count, schedule+oneStep); err != nil {
+	if err := r.apply(ctx, prefix, count, everySecond(first, seconds)+oneStep); err != nil {
 		return nil, err
 	}
 	time.Sleep(time.Until(first) + time.Duration(seconds)*time.Second + time.Duration(count)*25*time.Millisecond)
-	runs, err := client.Get[[]model.Run](ctx, r.api, "/runs", url.Values{"limit": {fmt.Sprint(count * seconds)}})
-	for i := 0; i < len(runs) && err == nil; {
-		var view protocol.RunView
-		view, err = client.Get[protocol.RunView](ctx, r.api, client.Path("runs", runs[i].ID), nil)
-		switch {
-		case err != nil || !view.State.Ended():
-			time.Sleep(time.Second)
-		case view.State != model.Succeeded || view.ScheduledAt.Before(first):
-			err = fmt.Errorf("run %s %s, or is of an earlier round: %s", view.ID, view.State.Verb(), view.Reason)
-		default:
-			lags = append(lags, millis(view.Steps[0].Attempts[0].StartedAt.Sub(view.ScheduledAt.Time)))
-			i++
-		}
+	lags, misfired, err := r.lagsSince(ctx, "", count*seconds, first)
+	if err == nil && (misfired > 0 || len(lags) < count*seconds) {
+		err = fmt.Errorf("%d of %d slots ran, and %d misfired", len(lags), count*seconds, misfired)
 	}
 	return lags, err
+}
+
+func everySecond(first time.Time, times int) string {
+	return fmt.Sprintf("schedule: {every: 1s, start: %s, count: %d}\n", model.Stamp(first.UTC()), times)
+}
+
+// lagsSince waits for the newest runs, of one DAG or all, and returns the time from each slot since first until its step began.
+func (r *rota) lagsSince(ctx context.Context, dag string, count int, first time.Time) (lags []float64, misfired int, err error) {
+	runs, err := client.Get[[]model.Run](ctx, r.api, "/runs", url.Values{"limit": {fmt.Sprint(count)}, "dag": {dag}})
+	for i := 0; i < len(runs) && err == nil; i++ {
+		var view protocol.RunView
+		for err == nil && !view.State.Ended() {
+			if _, err = client.Get[model.Run](ctx, r.api, client.Path("runs", runs[i].ID, "end"), nil); err == nil {
+				view, err = client.Get[protocol.RunView](ctx, r.api, client.Path("runs", runs[i].ID), nil)
+			}
+		}
+		switch {
+		case err != nil || view.ScheduledAt.Before(first):
+		case view.State == model.Missed || view.Cause == model.ByCatchUp:
+			misfired++
+		case view.State != model.Succeeded:
+			err = fmt.Errorf("run %s %s: %s", view.ID, view.State.Verb(), view.Reason)
+		default:
+			lags = append(lags, millis(view.Steps[0].Attempts[0].StartedAt.Sub(view.ScheduledAt.Time)))
+		}
+	}
+	return lags, misfired, err
 }
 
 func (r *rota) burst(ctx context.Context) (time.Duration, error) {

@@ -3,11 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -146,15 +144,6 @@ func remoteSuite(ctx context.Context, dir string, into results) error {
 		defer end(worker)
 		return compare(ctx, "remote worker", r, into.repeat)
 	})
-}
-
-func postgresSuite(ctx context.Context, dir string, into results) error {
-	if *database == "" || *temporal == "" {
-		log.Println("  left out: it needs -database and -temporal")
-		return nil
-	}
-	flags := []string{"--database", *database, "--temporal", *temporal, "--temporal-namespace", "bench-" + strings.ToLower(rand.Text())}
-	return withRota(ctx, dir, flags, func(r *rota) error { return compare(ctx, "PostgreSQL", r, into.repeat) })
 }
 
 func aloneSuite(ctx context.Context, dir string, into results) error {

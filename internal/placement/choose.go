@@ -185,14 +185,19 @@ func (p *Pass) pool(name string) (*poolUse, error) {
 	return p.pools[name], err
 }
 
-func (p *Pass) candidates(a *model.Attempt) (workers []route.Worker, wait string, err error) {
-	f, known := p.fleets[a.Group]
-	if !known {
-		if f, p.loads[a.Group], err = p.fleet(p.tx, a.Group); err != nil {
-			return nil, "", err
-		}
-		p.fleets[a.Group] = f
+// ReadGroup reads a group's workers and their loads, unless the pass has.
+func (p *Pass) ReadGroup(group string) (err error) {
+	if _, known := p.fleets[group]; !known {
+		p.fleets[group], p.loads[group], err = p.fleet(p.tx, group)
 	}
+	return err
+}
+
+func (p *Pass) candidates(a *model.Attempt) (workers []route.Worker, wait string, err error) {
+	if err := p.ReadGroup(a.Group); err != nil {
+		return nil, "", err
+	}
+	f := p.fleets[a.Group]
 	if a.Tied && f.gone(a.Assigned) {
 		return nil, "", model.StepErrorf("worker %s has left, and with the strategy all no other may run its shard", a.Assigned)
 	}

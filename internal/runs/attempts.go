@@ -6,6 +6,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/text/excerpt"
 	"github.com/rota/rota/scheduler/route"
 	"github.com/rota/rota/workflows"
@@ -51,6 +52,11 @@ func (rt *runTx) addFirstAttempt(step *dag.Step, part model.Part, number int) (m
 		return model.Attempt{}, err
 	}
 	a := rt.newAttempt(step, part, 1, number)
+	if a.Handler != "" { // With no read after it, the attempt is written once.
+		if err := rt.placing().ReadGroup(a.Group); err != nil {
+			return a, err
+		}
+	}
 	err := rt.tx.AddAttempt(&a)
 	return a, err
 }
@@ -149,10 +155,14 @@ func (rt *runTx) makeReady(step *dag.Step, a *model.Attempt) error {
 			a.RouteKey = rt.Vault.Digest(a.RouteKey)
 		}
 	}
+	return rt.placing().Place(a)
+}
+
+func (rt *runTx) placing() *placement.Pass {
 	if rt.pass == nil {
 		rt.pass = rt.Placer.NewPass(rt.tx)
 	}
-	return rt.pass.Place(a)
+	return rt.pass
 }
 
 func (rt *runTx) withdraw(a *model.Attempt, until model.Time) error {

@@ -15,7 +15,7 @@ import (
 // Close implements workflows.Store.
 func (s *Service) Close(ctx context.Context, batch workflows.Batch) (workflows.Closed, error) {
 	return store.Get(ctx, s.Store.OfRun(batch.Run), func(tx *store.Tx) (closed workflows.Closed, err error) {
-		if err := tx.PreloadRun(batch.Run); err != nil {
+		if err := tx.PreloadEnd(batch.Run); err != nil {
 			return closed, err
 		}
 		rt, err := s.open(tx, batch.Run)

@@ -24,7 +24,12 @@ func (tx *Tx) noteLastAttempt(a model.Attempt) {
 }
 
 // SaveAttempt stores the changes to an attempt that was read under its run's lock.
-func (tx *Tx) SaveAttempt(attempt model.Attempt) error { return attempts.save(tx, attempt) }
+func (tx *Tx) SaveAttempt(attempt model.Attempt) error {
+	if attempt.Phase == model.Ready || attempt.Phase == model.Parked {
+		clear(tx.rowsOf(attempts.layout).none)
+	}
+	return attempts.save(tx, attempt)
+}
 
 // Attempt reads an attempt, and locks its run.
 func (r *Reader) Attempt(id int64) (model.Attempt, error) {

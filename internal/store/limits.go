@@ -3,7 +3,6 @@ package store
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/rota/rota/internal/model"
 )
@@ -26,7 +25,10 @@ func (tx *Tx) limit(lock string, most int, condition string, args ...any) {
 	if tx.limits[lock] == nil {
 		tx.limits[lock] = map[string]statement{}
 	}
-	check := ignoring(`SELECT CAST('`+overLimit+`' || COUNT(*) AS INTEGER)`+busy+` AND `+condition+` HAVING COUNT(*) > `+strconv.Itoa(most), args...)
+	check := ignoring(`SELECT CAST('`+overLimit+`' || COUNT(*) AS INTEGER)`+busy+` AND `+condition+` HAVING COUNT(*) > ?`, append(args, most)...)
+	if err := check.encodeArgs(); err != nil {
+		tx.err = err
+	}
 	tx.limits[lock][condition+rowKey(args...)] = check
 }
 

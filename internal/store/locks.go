@@ -3,7 +3,8 @@ package store
 import (
 	"hash/fnv"
 	"strconv"
-	"strings"
+
+	"github.com/lib/pq"
 )
 
 // A transaction's queries take the lock that guards what they read, so that it stays true until the commit.
@@ -113,11 +114,12 @@ func (tx *Tx) TryLockDAGs(names []string) (busy []string, err error) {
 	if !tx.concurrent {
 		return nil, nil
 	}
-	tries := []string{`pg_try_advisory_xact_lock_shared(` + writerLock + `)`}
+	var ids pq.Int64Array
 	for _, name := range names {
-		tries = append(tries, `pg_try_advisory_xact_lock(`+strconv.FormatInt(lockKey{dagLock, name}.id(), 10)+`)`)
+		ids = append(ids, lockKey{dagLock, name}.id())
 	}
-	got, err := all[bool](tx.Reader, `SELECT unnest(ARRAY[`+strings.Join(tries, ", ")+`])`)
+	got, err := all[bool](tx.Reader, `SELECT pg_try_advisory_xact_lock_shared(`+writerLock+`)
+		UNION ALL SELECT pg_try_advisory_xact_lock(id) FROM unnest(CAST(? AS BIGINT[])) AS id`, ids)
 	if err != nil || !got[0] {
 		return names, err
 	}

@@ -15,6 +15,9 @@ func (r *Reader) FirstOfRunInLine(a model.Attempt) (model.Attempt, bool, error) 
 // firstReady locks the attempt's run. It passes over the runs that other transactions have, since those
 // are most likely giving the same attempts other places, and since to wait for one run while holding another would deadlock.
 func (r *Reader) firstReady(conditionAndOrder string, args ...any) (model.Attempt, bool, error) {
+	if attempts.hasNone(r, anyReady) {
+		return model.Attempt{}, false, nil
+	}
 	conditionAndOrder = ` WHERE phase = 'ready' AND ` + conditionAndOrder + ` LIMIT 1`
 	a, found, err := first[model.Attempt](r, `SELECT * FROM attempts`+conditionAndOrder, args...)
 	if found && r.takesLocks() && !r.tx.holdsRun(a.RunID) {

@@ -35,8 +35,8 @@ func (p *postgres) String() string { return "postgres://" + p.url.Host + p.url.P
 func (p *postgres) open() (*sqlx.DB, error) { return sqlx.Open("postgres", p.url.String()) }
 
 func (p *postgres) start(ctx context.Context, s *Store) error {
-	s.db.SetMaxOpenConns(writers + urgentWriters + readers)
-	s.db.SetMaxIdleConns(writers + urgentWriters + readers)
+	s.db.SetMaxOpenConns(connections)
+	s.db.SetMaxIdleConns(connections)
 	s.reads = limitedRunner{messages{s.db}, semaphore.NewWeighted(readers)}
 	var micros, lastID []int64
 	if err := s.reads.run(ctx, into(&lastID, selectLastID), into(&micros, `SELECT `+selectMicros)); err != nil {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -15,9 +16,10 @@ import (
 
 // A postgresSession is one try of a transaction. It begins with its first statement.
 type postgresSession struct {
-	conn  *sql.Conn
-	clock *postgres
-	try   int
+	conn     *sql.Conn
+	clock    *postgres
+	try      int
+	prepared preparedNames
 
 	messages              int
 	committing, committed bool
@@ -32,19 +34,23 @@ type postgresSession struct {
 // A wait for a lock is short at first, so that a deadlock soon ends and a waiter does not keep its connection.
 func (s *postgresSession) begin() statement {
 	wait := 500 * time.Millisecond << min(s.try, 3)
-	return statement{query: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL lock_timeout = ` +
+	return statement{control: true, query: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL lock_timeout = ` +
 		strconv.FormatInt(wait.Milliseconds(), 10)}
 }
 
 func (s *postgresSession) run(ctx context.Context, statements ...statement) error {
-	if s.messages++; s.messages > 1 {
-		return messages{s.conn}.run(ctx, statements...)
+	if s.messages++; s.messages == 1 {
+		statements = slices.Concat([]statement{s.begin()}, statements)
+		if !s.committing {
+			statements = append(statements, visiting(s.noteStart, `SELECT `+selectMicros+` AS micros, nextval('ids') AS block`))
+		}
 	}
-	statements = slices.Concat([]statement{s.begin()}, statements)
-	if !s.committing {
-		statements = append(statements, visiting(s.noteStart, `SELECT `+selectMicros+` AS micros, nextval('ids') AS block`))
+	statements, added := s.prepared.executing(statements)
+	err := messages{s.conn}.run(ctx, statements...)
+	if err == nil && len(added) > 0 {
+		maps.Copy(s.prepared, added)
 	}
-	return messages{s.conn}.run(ctx, statements...)
+	return err
 }
 
 type sessionStart struct {
@@ -64,7 +70,7 @@ func (s *postgresSession) commit(tx *Tx) error {
 	}
 	s.committing = true
 	began := time.Now()
-	err := tx.send(append(tx.limits.checks(), statement{query: `COMMIT`})...)
+	err := tx.send(append(tx.limits.checks(), statement{control: true, query: `COMMIT`})...)
 	if s.committed = err == nil; time.Since(began) > stall {
 		tx.store.noteTrouble()
 	}

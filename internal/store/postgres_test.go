@@ -3,13 +3,16 @@ package store
 import (
 	"cmp"
 	"errors"
+	"math/rand/v2"
 	"reflect"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rota/rota/internal/model"
@@ -135,7 +138,7 @@ func TestAFrozenWriterIsCutOffAndThenCarriesOn(t *testing.T) {
 func TestDecisionsGoByTheDatabasesClock(t *testing.T) {
 	s := openPostgres(t, Config{URL: testdb.Postgres(t) + "&search_path=public,pg_catalog"})
 	require.NoError(t, s.Update(t.Context(), func(tx *Tx) error {
-		return tx.exec(`CREATE FUNCTION clock_timestamp() RETURNS timestamptz AS 'SELECT timestamptz ''2099-01-02 12:00Z''' LANGUAGE sql`)
+		return tx.hold(statement{control: true, query: `CREATE FUNCTION clock_timestamp() RETURNS timestamptz AS 'SELECT timestamptz ''2099-01-02 12:00Z''' LANGUAGE sql`})
 	}))
 	skewed := openPostgres(t, Config{URL: s.backend.(*postgres).url.String()})
 	require.Equal(t, 2099, skewed.Now().Year())
@@ -161,4 +164,80 @@ func TestAStoreIsCopiedWholeAndOnlyIntoAnEmptyOne(t *testing.T) {
 	}
 	_, err = from.CopyTo(t.Context(), to)
 	require.ErrorContains(t, err, "already used")
+}
+
+// The store quotes values itself, so no text may be more than a value, however the database reads backslashes.
+func TestAnyValueComesBackAsItWasSent(t *testing.T) {
+	for _, conforming := range []string{"on", "off"} {
+		s := openPostgres(t, Config{URL: testdb.Postgres(t) + "&standard_conforming_strings=" + conforming})
+		pieces := []string{"'", `\`, `\'`, "''", "?", "$1", "$$", ";", "--", "/*", "\n", "E'", "\u00bf", "\U0001f600", "\u2019", "a", " "}
+		random := rand.New(rand.NewPCG(1, 5))
+		type row struct {
+			Text   string `db:"text"`
+			Bytes  []byte `db:"bytes"`
+			Number int64  `db:"number"`
+		}
+		for range 300 {
+			want := row{Number: random.Int64() - random.Int64()}
+			for range 1 + random.IntN(8) {
+				want.Text += pieces[random.IntN(len(pieces))]
+				want.Bytes = append(want.Bytes, byte(random.IntN(256)))
+			}
+			read := func(r *Reader) {
+				got, _, err := first[row](r, `SELECT CAST(? AS TEXT) AS text, CAST(? AS BYTEA) AS bytes, 0-CAST(? AS BIGINT) AS number`, want.Text, want.Bytes, -want.Number)
+				require.NoError(t, err)
+				require.Equal(t, want, got)
+			}
+			read(s.Read(t.Context()))
+			require.NoError(t, s.Update(t.Context(), func(tx *Tx) error {
+				read(tx.Reader)
+				return nil
+			}))
+		}
+	}
+}
+
+func TestATransactionThatDeadlocksIsRunAgain(t *testing.T) {
+	s := openPostgres(t, Config{URL: testdb.Postgres(t)})
+	var both, holding sync.WaitGroup
+	var tries, commits atomic.Int32
+	holding.Add(2)
+	for _, names := range [][2]string{{"a", "b"}, {"b", "a"}} {
+		both.Go(func() {
+			hold := sync.OnceFunc(func() { holding.Done(); holding.Wait() })
+			assert.NoError(t, s.Update(t.Context(), func(tx *Tx) error {
+				tries.Add(1)
+				tx.AfterCommit(func() { commits.Add(1) })
+				one, _ := tx.Setting(names[0]) // An error that is dropped must not be committed over.
+				hold()
+				other, _ := tx.Setting(names[1])
+				_ = tx.SaveSetting(names[0], one+other+"x")
+				return nil
+			}))
+		})
+	}
+	both.Wait()
+	a, _ := s.Read(t.Context()).Setting("a")
+	b, _ := s.Read(t.Context()).Setting("b")
+	require.ElementsMatch(t, []string{"x", "xx"}, []string{a, b})
+	require.Greater(t, tries.Load(), int32(2))
+	require.Equal(t, int32(2), commits.Load())
+}
+
+func TestIDsRiseAcrossServersAndKeepNearTheClock(t *testing.T) {
+	url, now := testdb.Postgres(t), noon
+	config := Config{URL: url, Now: func() time.Time { return now }}
+	servers := []*Store{openPostgres(t, config), openPostgres(t, config)}
+	var ids []int64
+	for i, n := range []int{1, 64, 65, 1, 5000, 1, 1} {
+		now = now.Add(time.Duration(i%2) * time.Hour)
+		require.NoError(t, servers[i%2].Update(t.Context(), func(tx *Tx) error {
+			for range n {
+				ids = append(ids, tx.NewID())
+			}
+			return nil
+		}))
+		require.GreaterOrEqual(t, ids[len(ids)-n], now.Add(-maxIDLag).UnixMicro())
+	}
+	require.IsIncreasing(t, ids)
 }

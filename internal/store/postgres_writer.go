@@ -18,12 +18,14 @@ const (
 	writers       = 12
 	urgentWriters = 4
 	readers       = 6
+	connections   = writers + urgentWriters + readers
 )
 
 // postgresWriter runs transactions side by side, and runs again one that has lost to another.
 type postgresWriter struct {
-	store *Store
-	clock *postgres
+	store    *Store
+	clock    *postgres
+	preparer preparer
 
 	ordinary, urgent *semaphore.Weighted
 
@@ -42,12 +44,12 @@ func (w *postgresWriter) update(ctx context.Context, in Lane, fn func(*Tx) error
 	return w.retry(ctx, w.ordinary, fn)
 }
 
-func (w *postgresWriter) retry(ctx context.Context, connections *semaphore.Weighted, fn func(*Tx) error) error {
+func (w *postgresWriter) retry(ctx context.Context, lane *semaphore.Weighted, fn func(*Tx) error) error {
 	for try := 0; ; try++ {
-		if err := connections.Acquire(ctx, 1); err != nil {
+		if err := lane.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		tx, again, err := w.once(ctx, connections, try, fn)
+		tx, again, err := w.once(ctx, lane, try, fn)
 		if err == nil {
 			tx.committed()
 		}
@@ -60,8 +62,8 @@ func (w *postgresWriter) retry(ctx context.Context, connections *semaphore.Weigh
 	}
 }
 
-func (w *postgresWriter) once(ctx context.Context, connections *semaphore.Weighted, try int, fn func(*Tx) error) (tx *Tx, again bool, err error) {
-	defer connections.Release(1)
+func (w *postgresWriter) once(ctx context.Context, lane *semaphore.Weighted, try int, fn func(*Tx) error) (tx *Tx, again bool, err error) {
+	defer lane.Release(1)
 	conn, err := w.store.db.Conn(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
@@ -71,6 +73,10 @@ func (w *postgresWriter) once(ctx context.Context, connections *semaphore.Weight
 	}
 	session := &postgresSession{conn: conn, clock: w.clock, try: try}
 	defer session.end()
+	_ = conn.Raw(func(driverConn any) error {
+		session.prepared = w.preparer.of(driverConn)
+		return nil
+	})
 	tx = w.store.newTx(session)
 	tx.concurrent, tx.mayAssume = true, try == 0
 	if err = fn(tx); err == nil {
@@ -79,14 +85,14 @@ func (w *postgresWriter) once(ctx context.Context, connections *semaphore.Weight
 	switch {
 	case tx.err == nil:
 		return tx, false, err
-	case lostToAnother(tx.err, tx.mayAssume):
+	case lostToAnother(tx.err, tx.mayAssume), w.preparer.noteLoss(tx.err):
 		return tx, true, tx.err
 	}
-	if connections == w.urgent || !refusedByPostgres(tx.err) {
+	if lane == w.urgent || !refusedByPostgres(tx.err) {
 		w.store.noteTrouble()
 	}
 	// An idle connection is found dead only by using it, as after a restart of the database.
-	return tx, session.neverBegan(tx.err) && try <= writers+urgentWriters+readers, errors.Join(tx.err, unless(err, tx.err))
+	return tx, session.neverBegan(tx.err) && try <= connections, errors.Join(tx.err, unless(err, tx.err))
 }
 
 // unless gives err if it says more than its cause.

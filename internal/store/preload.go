@@ -21,6 +21,33 @@ func (tx *Tx) PreloadRun(id string) error {
 	return err
 }
 
+// PreloadEnd is PreloadRun for a run that is about to end. It also locks its DAG, and sees if anything waits for that.
+func (tx *Tx) PreloadEnd(id string) error {
+	if !tx.concurrent {
+		return nil
+	}
+	for _, query := range append(tx.readingRun(id), steps.remembering(tx.Reader, nil, selectSteps, id)) {
+		_ = tx.hold(query)
+	}
+	dag := id[:max(strings.LastIndex(id, "-"), 0)]
+	from, to := dateTopics(dag, "", "9999-12-31")
+	var inLine, parked []int
+	err := tx.lockDAG(dag).fetch(
+		definitions.remembering(tx.Reader, nil, definitions.selectByKey, "dag", dag),
+		into(&inLine, selectAnyInLine, dag),
+		into(&parked, `SELECT 1 FROM attempts WHERE phase = 'parked' AND topic >= ? AND topic < ? LIMIT 1`, from, to))
+	steps.rememberAllOf(tx.Reader, id)
+	runs.noteNone(tx, inLineOf(dag), len(inLine) == 0)
+	attempts.noteNone(tx, parkedFor(dag), len(parked) == 0)
+	return err
+}
+
+// These name rows of which a transaction may know that there are none.
+const anyReady = "ready"
+
+func inLineOf(dag string) string  { return "in line " + dag }
+func parkedFor(dag string) string { return "parked " + dag }
+
 // PreloadParts reads a run, some of its steps, and some of its parts, by step, with their last attempts.
 func (tx *Tx) PreloadParts(run string, names []string, indexes map[string][]int) error {
 	if !tx.concurrent {
@@ -50,7 +77,7 @@ func (tx *Tx) PreloadParts(run string, names []string, indexes map[string][]int)
 	return err
 }
 
-// PreloadAttempt reads a run, and an attempt of it with its part and, if it may be about to end, its step.
+// PreloadAttempt reads a run, and an attempt of it with its part and, if it may be about to end, its step and whether any waits for a place.
 func (tx *Tx) PreloadAttempt(run string, id int64, mayEnd bool) error {
 	if !tx.concurrent || run == "" {
 		return nil
@@ -59,10 +86,15 @@ func (tx *Tx) PreloadAttempt(run string, id int64, mayEnd bool) error {
 	queries := append(tx.readingRun(run),
 		attempts.remembering(tx.Reader, nil, `SELECT * FROM attempts WHERE id = ? AND run_id = ?`, id, run),
 		parts.remembering(tx.Reader, nil, `SELECT * FROM parts WHERE (run_id, step, part) = (SELECT run_id, step, part`+ofAttempt, id, run))
-	if mayEnd {
-		queries = append(queries, steps.remembering(tx.Reader, nil, `SELECT * FROM steps WHERE (run_id, name) = (SELECT run_id, step`+ofAttempt, id, run))
+	if !mayEnd {
+		return tx.fetch(queries...)
 	}
-	return tx.fetch(queries...)
+	var ready []int
+	err := tx.fetch(append(queries,
+		steps.remembering(tx.Reader, nil, `SELECT * FROM steps WHERE (run_id, name) = (SELECT run_id, step`+ofAttempt, id, run),
+		into(&ready, `SELECT 1 FROM attempts WHERE phase = 'ready' LIMIT 1`))...)
+	attempts.noteNone(tx, anyReady, len(ready) == 0)
+	return err
 }
 
 func (tx *Tx) readingRun(id string) []statement {

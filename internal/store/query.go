@@ -25,6 +25,8 @@ type statement struct {
 	args  []any
 	// scan is set if, and only if, it returns rows. It is given each until it wants no more.
 	scan func(*sqlx.Rows) (more bool, err error)
+	// control says that it is no query, and cannot be prepared.
+	control bool
 	// set stands in place of the rest, for rows that are still being gathered.
 	set *rowSet
 }

@@ -16,7 +16,7 @@ func (tx *Tx) AddRun(run *model.Run) (bool, error) {
 	}
 	run.Seq, run.Generation, run.CreatedAt = tx.NewID(), 1, model.At(tx.Now)
 	run.ID = run.DAG + "-" + strconv.FormatInt(run.Seq, 36)
-	delete(tx.rowsOf(runs.layout).derived, run.DAG)
+	tx.noteRun(*run)
 	if run.TriggerKey == "" || tx.mayAssume {
 		return true, runs.add(tx, *run)
 	}
@@ -26,8 +26,16 @@ func (tx *Tx) AddRun(run *model.Run) (bool, error) {
 // SaveRun stores the changes to a run that was read, and locked, in this transaction.
 func (tx *Tx) SaveRun(run model.Run) error {
 	tx.tellWatchers(run.ID, false)
-	delete(tx.rowsOf(runs.layout).derived, run.DAG)
+	tx.noteRun(run)
 	return runs.save(tx, run)
+}
+
+// noteRun drops what the transaction knew that a written run may change.
+func (tx *Tx) noteRun(run model.Run) {
+	delete(tx.rowsOf(runs.layout).derived, run.DAG)
+	if run.State == model.Queued && !run.Admitted {
+		runs.noteNone(tx, inLineOf(run.DAG), false)
+	}
 }
 
 // DeleteRecord removes a record of missed slots.
@@ -77,9 +85,14 @@ func (r *Reader) RunsInLine(dag, backfill string, limit int) ([]model.Run, error
 	return runs.list(r.lockDAG(dag), `SELECT *`+inLine+` ORDER BY seq LIMIT ?`+r.forUpdate(), dag, backfill, limit)
 }
 
+const selectAnyInLine = `SELECT 1 FROM runs` + inAnyLine + ` LIMIT 1`
+
 // AnyRunInLine reports whether a run of a DAG waits for admission, in a backfill or not.
 func (r *Reader) AnyRunInLine(dag string) (bool, error) {
-	_, found, err := first[int](r.lockDAG(dag), `SELECT 1 FROM runs`+inAnyLine+` LIMIT 1`, dag)
+	if runs.hasNone(r, inLineOf(dag)) {
+		return false, nil
+	}
+	_, found, err := first[int](r.lockDAG(dag), selectAnyInLine, dag)
 	return found, err
 }
 

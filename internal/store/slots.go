@@ -55,6 +55,14 @@ func (r *Reader) Forgotten(dag, from, to string) ([]string, error) {
 
 // AnnounceDates wakes the attempts that wait for a slot of a DAG from one date to another, both included.
 func (tx *Tx) AnnounceDates(dag, from, to string) error {
-	tx.lockDAG(dag)
-	return tx.wakeParked(` >= ? AND topic < ?`, model.DateTopic(dag, from), model.DateTopic(dag, to)+";")
+	if attempts.hasNone(tx.lockDAG(dag), parkedFor(dag)) {
+		return nil
+	}
+	from, to = dateTopics(dag, from, to)
+	return tx.wakeParked(` >= ? AND topic < ?`, from, to)
+}
+
+// dateTopics gives the first topic of some dates, and one that sorts after their last.
+func dateTopics(dag, from, to string) (first, end string) {
+	return model.DateTopic(dag, from), model.DateTopic(dag, to) + ";"
 }

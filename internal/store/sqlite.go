@@ -51,9 +51,9 @@ func (sqlite) migrate(ctx context.Context, db *sqlx.DB) error {
 }
 
 func (sqlite) start(ctx context.Context, s *Store) (err error) {
-	const connections = 9 // One writes.
-	s.db.SetMaxOpenConns(connections)
-	s.db.SetMaxIdleConns(connections)
+	const withOneWriter = 9
+	s.db.SetMaxOpenConns(withOneWriter)
+	s.db.SetMaxIdleConns(withOneWriter)
 	writer := &sqliteWriter{store: s}
 	s.reads, s.writer = &statements{on: s.db}, writer
 	writer.lastID, _, err = first[int64](s.Read(ctx), selectLastID)

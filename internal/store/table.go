@@ -50,7 +50,17 @@ func (t table[T]) values(row T) []any {
 	return values
 }
 
-func rowKey(values ...any) string { return fmt.Sprintf("%#v", values) }
+func rowKey(values ...any) string {
+	var key []byte
+	for _, value := range values {
+		if text, isText := value.(string); isText {
+			key = append(append(key, text...), 0)
+		} else {
+			key = append(fmt.Append(key, value), 0)
+		}
+	}
+	return string(key)
+}
 
 func (t table[T]) keyOf(row T) string {
 	fields, values := reflect.ValueOf(row), make([]any, len(t.key))
@@ -65,6 +75,8 @@ type tableRows struct {
 	known map[string]any // A T, or nil for a row that is not there.
 	// allOf has the values of the key's first column for which every row is known.
 	allOf map[any]bool
+	// none names conditions that no row meets. Whatever writes a row that may, takes the name away.
+	none map[string]bool
 	// derived holds answers about the table, which its own methods keep true.
 	derived          map[string]any
 	inserts, upserts *rowSet // Those that further rows can join.
@@ -74,7 +86,7 @@ func (rows *tableRows) closeSets() { rows.inserts, rows.upserts = nil, nil }
 
 func (tx *Tx) rowsOf(t *layout) *tableRows {
 	if tx.rows[t] == nil {
-		tx.rows[t] = &tableRows{known: map[string]any{}, allOf: map[any]bool{}, derived: map[string]any{}}
+		tx.rows[t] = &tableRows{known: map[string]any{}, allOf: map[any]bool{}, none: map[string]bool{}, derived: map[string]any{}}
 	}
 	return tx.rows[t]
 }
@@ -88,6 +100,7 @@ func (tx *Tx) noteStatement(query string) {
 		if rows.closeSets(); !strings.HasPrefix(query, "SELECT") {
 			clear(rows.known)
 			clear(rows.allOf)
+			clear(rows.none)
 			clear(rows.derived)
 		}
 	}
@@ -102,6 +115,14 @@ func (t table[T]) known(r *Reader, key ...any) (row T, found, known bool) {
 	value, known := rows.known[rowKey(key...)]
 	row, found = value.(T)
 	return row, found, known || rows.allOf[key[0]]
+}
+
+func (t table[T]) noteNone(tx *Tx, condition string, none bool) {
+	tx.rowsOf(t.layout).none[condition] = none
+}
+
+func (t table[T]) hasNone(r *Reader, condition string) bool {
+	return r.tx != nil && r.tx.rowsOf(t.layout).none[condition]
 }
 
 func (t table[T]) rememberAllOf(r *Reader, first string) {

@@ -3,6 +3,7 @@
 package outbox
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rota/rota/dag"
@@ -41,10 +42,10 @@ func (o Outbox) RunEnded(run model.Run) error {
 	}
 	switch run.State {
 	case model.Succeeded:
-		if err := o.Tx.MeetDeadline(run.ID); err != nil {
-			return err
+		if live.DAG.Deadline > 0 { // If it had one, that is dropped when it passes.
+			err = o.Tx.MeetDeadline(run.ID)
 		}
-		return o.recover(live.DAG, run)
+		return cmp.Or(err, o.recover(live.DAG, run))
 	case model.Failed:
 		return o.trouble(live.DAG, dag.AlertFailure, run, "")
 	case model.TimedOut:
