@@ -125,6 +125,7 @@ func TestEveryTypeOfPostgresReachesItsTwin(t *testing.T) {
 	})
 	columns := all.fill(db, func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` })
 	db.Do("ALTER DATABASE " + db.Rows("SELECT current_database()")[0] + " SET intervalstyle = sql_standard")
+	assert.Equal(t, export(t, in(throughPQ(t, db), "t"), "out.jsonl"), export(t, in(db, "t"), "out.jsonl"), "both drivers read the same values")
 	checkTwins(t, db, columns, "%s::text", `SELECT attname, format_type(atttypid, atttypmod), (SELECT conkey FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p')
 		FROM pg_attribute WHERE attrelid = '%s'::regclass AND attnum > 0 ORDER BY attnum`)
 }

@@ -23,15 +23,9 @@ func (s *source) openDatabase(ctx context.Context) (err error) {
 	if err := table.CheckDistinct(s.raw.Columns()); err != nil {
 		return fmt.Errorf("%w in the query: rename one with AS", err)
 	}
-	// An open query on a SQLite file shuts out a writer, which could be this copy or one going the other way.
-	if isSQLite(s.in.From.DB) && isSQLite(s.in.To.DB) {
-		return s.spool(ctx)
-	}
 	s.rows, err = declare(s.raw, s.in.Types, s.in.From.notation())
 	return err
 }
-
-func isSQLite(url string) bool { return database.Dialects(url)[0] == script.SQLite }
 
 func (s *source) openQuery(ctx context.Context) (table.Reader, error) {
 	session, err := database.Open(ctx, s.step, s.in.From.DB, database.Extract)

@@ -40,10 +40,8 @@ func addColumns(ctx context.Context, src *source, target *dbtable.Table) error {
 	if !slices.ContainsFunc(src.rows.Columns(), isNew) {
 		return nil
 	}
-	if src.restart == nil { // ALTER TABLE would wait for ever for a query of the same table.
-		if err := src.spool(ctx); err != nil {
-			return err
-		}
+	if err := src.spool(ctx); err != nil { // ALTER TABLE would wait for ever for a query of the same table.
+		return err
 	}
 	columns, err := src.design(ctx, target, isNew)
 	if err != nil {

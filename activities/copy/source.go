@@ -44,40 +44,61 @@ func (s *source) rewind() (err error) {
 
 // spool moves a query's rows to a temporary file, and lets go of its database.
 func (s *source) spool(ctx context.Context) error {
-	file, err := newScratchFile()
-	if err != nil {
-		return err
+	if s.restart != nil {
+		return nil
 	}
-	s.restart, err = spool(file, s.counted(ctx, s.raw, "%d rows read"))
-	s.close()
-	s.closers = []func(){func() { file.Close() }}
-	if err != nil {
+	return s.readAhead(func(rows table.Reader) error {
+		return table.Each(s.counted(ctx, rows, "%d rows read"), func([]table.Value) error { return nil })
+	})
+}
+
+// readAhead gives all the good rows to read, and then starts them again. A query's are spooled meanwhile.
+func (s *source) readAhead(read func(table.Reader) error) error {
+	if s.restart == nil {
+		return s.readWhileSpooling(read)
+	}
+	// The next pass rejects the bad rows.
+	if err := read(s.skipping(s.rows, func(*table.BadRow) error { return nil })); err != nil {
 		return err
 	}
 	return s.rewind()
 }
 
+func (s *source) readWhileSpooling(read func(table.Reader) error) (err error) {
+	file, err := newScratchFile()
+	if err != nil {
+		return err
+	}
+	spooler, query := newSpooler(file, s.raw), s.closers
+	s.closers = []func(){func() { file.Close() }}
+	defer closeAll(query)
+	s.restart = func() (table.Reader, error) {
+		ahead := table.Prefetch(spooler.replay())
+		s.closers = append(s.closers, ahead.Close)
+		return ahead, nil
+	}
+	if s.rows, err = declare(spooler, s.in.Types, s.in.From.notation()); err != nil {
+		return err
+	}
+	return s.readAhead(read)
+}
+
 // settle takes the source's columns, and returns them with a type for each that is open.
-func (s *source) settle(ctx context.Context, columns []table.Column) ([]table.Column, error) {
+func (s *source) settle(ctx context.Context, columns []table.Column) (_ []table.Column, err error) {
 	if !slices.ContainsFunc(columns, func(c table.Column) bool { return c.Open }) {
 		return columns, nil
 	}
-	if s.restart == nil {
-		if err := s.spool(ctx); err != nil {
-			return nil, err
-		}
-	}
-	// The next pass rejects the bad rows.
-	rows := s.skipping(s.rows, func(*table.BadRow) error { return context.Cause(ctx) })
-	columns, err := s.in.From.notation().Survey(s.counted(ctx, &converted{Reader: rows, columns: columns}, "%d rows examined"))
-	if err != nil {
-		return nil, err
-	}
-	return columns, s.rewind()
+	err = s.readAhead(func(rows table.Reader) error {
+		columns, err = s.in.From.notation().Survey(s.counted(ctx, &converted{Reader: rows, columns: columns}, "%d rows examined"))
+		return err
+	})
+	return columns, err
 }
 
-func (s *source) close() {
-	for _, closer := range slices.Backward(s.closers) {
+func (s *source) close() { closeAll(s.closers) }
+
+func closeAll(closers []func()) {
+	for _, closer := range slices.Backward(closers) {
 		closer()
 	}
 }

@@ -2,10 +2,13 @@ package copystep
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/rota/rota/activities/internal/table"
 )
@@ -21,24 +24,39 @@ func newScratchFile() (*os.File, error) {
 
 func fromStart(file *os.File) io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }
 
-// spool writes rows to a file, each value as its kind, length and text, and returns a way to read them again.
-func spool(file *os.File, rows table.Reader) (replay func() (table.Reader, error), err error) {
-	w := bufio.NewWriter(file)
-	err = table.Each(rows, func(row []table.Value) error {
-		record := w.AvailableBuffer()
-		for _, v := range row {
-			record = append(binary.AppendUvarint(append(record, byte(v.Kind)), uint64(len(v.Text))), v.Text...)
-		}
-		_, err := w.Write(record)
-		return err
-	})
-	if err != nil {
+// A spooler is a Reader that keeps what it reads in a file: each row as its size, and then each value's kind, length and text.
+type spooler struct {
+	table.Reader
+	file   *os.File
+	to     *bufio.Writer
+	record []byte
+}
+
+const spoolBuffer = 256 << 10
+
+func newSpooler(file *os.File, rows table.Reader) *spooler {
+	return &spooler{Reader: rows, file: file, to: bufio.NewWriterSize(file, spoolBuffer)}
+}
+
+func (s *spooler) Read() ([]table.Value, error) {
+	row, err := s.Reader.Read()
+	if errors.Is(err, io.EOF) {
+		return nil, cmp.Or(s.to.Flush(), err)
+	} else if err != nil {
 		return nil, err
 	}
-	columns := rows.Columns()
-	return func() (table.Reader, error) {
-		return &spooled{from: bufio.NewReader(fromStart(file)), columns: columns, row: make([]table.Value, len(columns))}, nil
-	}, w.Flush()
+	s.record = s.record[:0]
+	for _, v := range row {
+		s.record = append(binary.AppendUvarint(append(s.record, byte(v.Kind)), uint64(len(v.Text))), v.Text...)
+	}
+	_, _ = s.to.Write(binary.AppendUvarint(s.to.AvailableBuffer(), uint64(len(s.record)))) // The next reports its error.
+	_, err = s.to.Write(s.record)
+	return row, err
+}
+
+// replay reads the rows again, once all have been read.
+func (s *spooler) replay() table.Reader {
+	return &spooled{from: bufio.NewReaderSize(fromStart(s.file), spoolBuffer), columns: s.Columns(), row: make([]table.Value, len(s.Columns()))}
 }
 
 type spooled struct {
@@ -46,6 +64,8 @@ type spooled struct {
 	columns []table.Column
 	row     []table.Value
 	count   int64
+	record  []byte
+	arena   table.Arena
 }
 
 func (s *spooled) Columns() []table.Column { return s.columns }
@@ -53,20 +73,19 @@ func (s *spooled) Columns() []table.Column { return s.columns }
 func (s *spooled) Place() table.Place { return table.Row(s.count) }
 
 func (s *spooled) Read() ([]table.Value, error) {
+	size, err := binary.ReadUvarint(s.from)
+	if err != nil {
+		return nil, err
+	}
+	s.record = slices.Grow(s.record[:0], int(size))[:size]
+	if _, err := io.ReadFull(s.from, s.record); err != nil {
+		return nil, err
+	}
+	text, at := s.arena.Text(s.record), 0
 	for i := range s.row {
-		kind, err := s.from.ReadByte()
-		if err != nil {
-			return nil, err
-		}
-		length, err := binary.ReadUvarint(s.from)
-		if err != nil {
-			return nil, err
-		}
-		text := make([]byte, length)
-		if _, err := io.ReadFull(s.from, text); err != nil {
-			return nil, err
-		}
-		s.row[i] = table.Value{Kind: table.Kind(kind), Text: string(text)}
+		length, width := binary.Uvarint(s.record[at+1:])
+		start := at + 1 + width
+		s.row[i], at = table.Value{Kind: table.Kind(text[at]), Text: text[start : start+int(length)]}, start+int(length)
 	}
 	s.count++
 	return s.row, nil

@@ -5,14 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rota/rota/activities/copy/internal/dbtable"
 	"github.com/rota/rota/activities/internal/database"
+	"github.com/rota/rota/activities/internal/script"
 	"github.com/rota/rota/activities/internal/table"
 )
 
 func toTable(ctx context.Context, src *source) (outputs, error) {
-	session, err := database.Open(ctx, src.step, src.in.To.DB, database.Load)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	session, err := openTarget(ctx, src)
 	if err != nil {
 		return outputs{}, err
 	}
@@ -33,6 +37,31 @@ func toTable(ctx context.Context, src *source) (outputs, error) {
 		return out, errors.Join(err, target.Abandon())
 	}
 	return out, nil
+}
+
+func isSQLite(url string) bool { return database.Dialects(url)[0] == script.SQLite }
+
+// openTarget does not wait for one SQLite file while it reads another: an open query shuts out a writer,
+// which could be this copy or one going the other way.
+func openTarget(ctx context.Context, src *source) (*database.Session, error) {
+	const patience = 200 * time.Millisecond
+	from, to := src.in.From.DB, src.in.To.DB
+	if isSQLite(from) && isSQLite(to) {
+		if from != to {
+			attempt, giveUp := context.WithCancel(ctx)
+			timer := time.AfterFunc(patience, giveUp)
+			session, err := database.Open(attempt, src.step, to, database.Load)
+			if timer.Stop() {
+				return session, err
+			} else if err == nil {
+				session.Close()
+			}
+		}
+		if err := src.spool(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return database.Open(ctx, src.step, to, database.Load)
 }
 
 func fill(ctx context.Context, src *source, target *dbtable.Table) (out outputs, err error) {

@@ -40,7 +40,7 @@ func (s *Session) queryDriver(ctx context.Context, prepare bool, query string, a
 		c.close()
 		return nil, nil, err
 	}
-	describe := postgresColumn
+	describe := pqColumn
 	if s.Dialect == script.MySQL {
 		describe = mysqlColumn
 	}

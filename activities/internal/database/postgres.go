@@ -17,6 +17,14 @@ import (
 	"github.com/rota/rota/activities/internal/table"
 )
 
+const (
+	// At 0, which some hosts set, the server rounds floats to 15 digits. Poolers drop the setting from a URL.
+	exactFloats = "SET LOCAL extra_float_digits = 2"
+	// In that style alone, -1 2:00:00 means something else to a server that has another.
+	plainIntervals = "SELECT set_config('intervalstyle', 'postgres', true) WHERE current_setting('intervalstyle') = 'sql_standard'"
+	beginExtract   = "BEGIN READ ONLY; " + exactFloats + "; " + plainIntervals
+)
+
 func (s *Session) openPostgres(ctx context.Context, address Address) error {
 	u := *address.url
 	options := u.Query()
@@ -34,17 +42,14 @@ func (s *Session) openPostgres(ctx context.Context, address Address) error {
 	if err := s.connect(ctx, sql.OpenDB(pq.ConnectorWithNoticeHandler(connector, logNotice))); err != nil {
 		return err
 	}
-	// At 0, which some hosts set, the server rounds floats to 15 digits. Poolers drop the setting from a URL.
-	const exactFloats = "extra_float_digits = 2"
-	// In that style alone, -1 2:00:00 means something else to a server that has another.
-	const plainIntervals = "SELECT set_config('intervalstyle', 'postgres', true) WHERE current_setting('intervalstyle') = 'sql_standard'"
 	switch s.purpose {
 	case Autocommit: // Behind a pooler the setting would stay for other clients, so it is changed only if it must be.
 		_, err = s.Exec(ctx, "SELECT set_config('extra_float_digits', '2', false) WHERE current_setting('extra_float_digits')::int < 1")
 	case Extract:
-		_, err = s.Exec(ctx, "BEGIN READ ONLY; SET LOCAL "+exactFloats+"; "+plainIntervals)
+		s.extractURL = pgconnURL(u)
+		_, err = s.Exec(ctx, beginExtract)
 	default:
-		_, err = s.Exec(ctx, "BEGIN; SET LOCAL "+exactFloats)
+		_, err = s.Exec(ctx, "BEGIN; "+exactFloats)
 	}
 	return err
 }
@@ -99,23 +104,28 @@ func PostgresType(name string) table.Type {
 	return t
 }
 
-func postgresColumn(c *sql.ColumnType) table.Column {
-	const maxPrecision = 1000 // The driver reports 65535 for no limit.
-	column := table.Column{Name: c.Name(), Type: PostgresType(c.DatabaseTypeName())}
-	// In quotes, bit and char have no default length. The driver knows no name for a type that is not built in.
-	if name := strings.ToLower(c.DatabaseTypeName()); name != "" {
-		column.Native = Native(script.Postgres, `"`+name+`"`)
-		if length, _ := c.Length(); (name == "varchar" || name == "bpchar") && length > 0 {
-			column.Native += fmt.Sprintf("(%d)", length)
-		}
+// postgresColumn describes a result's column. size is the length of a text, or the precision of a number.
+func postgresColumn(name, typeName string, size, scale int64) table.Column {
+	const maxPrecision = 1000 // With no limit, it reads as 65535.
+	column := table.Column{Name: name, Type: PostgresType(typeName)}
+	if typeName != "" { // Only a built-in type has one. In quotes, bit and char have no default length.
+		column.Native = Native(script.Postgres, `"`+strings.ToLower(typeName)+`"`)
 	}
-	if column.Kind == table.Decimal {
-		if precision, scale, _ := c.DecimalSize(); precision <= maxPrecision && scale <= precision {
-			column.Precision, column.Scale = int(precision), int(scale)
-			column.Native += fmt.Sprintf("(%d,%d)", precision, scale)
-		} else {
-			column.Open = true
-		}
+	switch {
+	case (typeName == "VARCHAR" || typeName == "BPCHAR") && size > 0:
+		column.Native += fmt.Sprintf("(%d)", size)
+	case column.Kind != table.Decimal:
+	case size <= maxPrecision && scale <= size:
+		column.Precision, column.Scale = int(size), int(scale)
+		column.Native += fmt.Sprintf("(%d,%d)", size, scale)
+	default:
+		column.Open = true
 	}
 	return column
+}
+
+func pqColumn(c *sql.ColumnType) table.Column {
+	length, _ := c.Length()
+	precision, scale, _ := c.DecimalSize()
+	return postgresColumn(c.Name(), c.DatabaseTypeName(), cmp.Or(precision, length), scale)
 }

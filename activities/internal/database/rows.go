@@ -40,6 +40,7 @@ func (s *Session) Query(ctx context.Context, query string, args ...any) (*Rows, 
 }
 
 // Run is Query for a parsed statement. In a script, MySQL's TIMESTAMP values need AddOffsets.
+// In a session for Extract, it must be the last statement.
 func (s *Session) Run(ctx context.Context, statement script.Statement) (*Rows, error) {
 	statement, err := s.bindTimes(ctx, statement)
 	if err != nil {
@@ -47,6 +48,9 @@ func (s *Session) Run(ctx context.Context, statement script.Statement) (*Rows, e
 	}
 	if s.Dialect == script.MySQL && s.purpose == Extract {
 		return s.extractMySQL(ctx, statement)
+	}
+	if s.extractURL != "" {
+		return s.extractPostgres(ctx, statement)
 	}
 	return s.runBound(ctx, statement)
 }
@@ -60,14 +64,19 @@ func (s *Session) runBound(ctx context.Context, statement script.Statement) (*Ro
 	return rows, err
 }
 
-func (s *Session) query(ctx context.Context, prepare bool, query string, args []any) (_ *Rows, err error) {
+func (s *Session) query(ctx context.Context, prepare bool, query string, args []any) (*Rows, error) {
+	return s.newRows(ctx, func(ctx context.Context) (cursor, []table.Column, error) {
+		if s.Dialect == script.SQLite {
+			return s.querySQLite(ctx, query, args)
+		}
+		return s.queryDriver(ctx, prepare, query, args)
+	})
+}
+
+func (s *Session) newRows(ctx context.Context, open func(context.Context) (cursor, []table.Column, error)) (_ *Rows, err error) {
 	r := &Rows{}
 	ctx, r.cancel = context.WithCancel(ctx)
-	if s.Dialect == script.SQLite {
-		r.cursor, r.columns, err = s.querySQLite(ctx, query, args)
-	} else {
-		r.cursor, r.columns, err = s.queryDriver(ctx, prepare, query, args)
-	}
+	r.cursor, r.columns, err = open(ctx)
 	if err != nil {
 		r.cancel()
 		return nil, Explain(err)

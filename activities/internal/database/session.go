@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/lib/pq"
 
 	"github.com/rota/rota/activities"
@@ -42,6 +43,7 @@ type Session struct {
 	// AssumedZone is that of the columns and arguments that have none, or nil if the step does not say.
 	AssumedZone *time.Location
 
+	address Address
 	purpose Purpose
 	log     *slog.Logger
 	// pool lends a second connection, to stop what the first is doing.
@@ -51,6 +53,8 @@ type Session struct {
 	interrupt func()
 	// unwatch returns once the end of the context can cause no interrupt.
 	unwatch func()
+	// extractURL is for the connection that reads a copy's rows from PostgreSQL. If it is empty, conn does.
+	extractURL string
 	// sqliteHandle is the connection as SQLite knows it.
 	sqliteHandle uintptr
 	// hasInstants is set once an argument has been a time with an offset.
@@ -63,7 +67,7 @@ func Open(ctx context.Context, step *activities.Step, url string, purpose Purpos
 	if err != nil {
 		return nil, activities.NoRetry(err)
 	}
-	s := &Session{Dialect: address.Dialect, purpose: purpose, log: step.Log, interrupt: func() {}, unwatch: func() {}}
+	s := &Session{Dialect: address.Dialect, address: address, purpose: purpose, log: step.Log, interrupt: func() {}, unwatch: func() {}}
 	switch s.Dialect {
 	case script.Postgres:
 		err = s.openPostgres(ctx, address)
@@ -76,10 +80,14 @@ func Open(ctx context.Context, step *activities.Step, url string, purpose Purpos
 	}
 	if err != nil {
 		s.Close()
-		return nil, fmt.Errorf("connect to %s: %w", s.Dialect, address.withoutPassword(err))
+		return nil, s.connectFailure(err)
 	}
 	s.unwatch = onCancel(ctx, s.interrupt)
 	return s, nil
+}
+
+func (s *Session) connectFailure(err error) error {
+	return fmt.Errorf("connect to %s: %w", s.Dialect, s.address.withoutPassword(err))
 }
 
 func (s *Session) connect(ctx context.Context, pool *sql.DB) (err error) {
@@ -174,6 +182,9 @@ func (s *Session) Quote(names ...string) string { return s.Dialect.Quote(names..
 // Explain adds what PostgreSQL's errors keep apart from their message, such as which key is repeated.
 func Explain(err error) error {
 	if fault, ok := errors.AsType[*pq.Error](err); ok && fault.Detail != "" {
+		return fmt.Errorf("%w: %s", err, fault.Detail)
+	}
+	if fault, ok := errors.AsType[*pgconn.PgError](err); ok && fault.Detail != "" {
 		return fmt.Errorf("%w: %s", err, fault.Detail)
 	}
 	return err
