@@ -26,9 +26,9 @@ const (
 	closeActivity = "rota.close"
 )
 
-// cachedWorkflows is how many open workflows stay in memory, at about 35 kB for a small one; the SDK can only count them.
+// cachedWorkflows is how many open workflows stay in memory, at about 60 kB for a small one; the SDK can only count them.
 // Any other is replayed when it is next woken. It is above what nested calls keep open, whose histories are long.
-const cachedWorkflows = 3000
+const cachedWorkflows = 1500
 
 // NewWorker returns the Temporal worker that runs workflows. If steps is above 0, it can also run that many
 // activities. Temporal hands it those along with the reply that schedules them, which saves each a write and a poll.

@@ -14,8 +14,8 @@ import (
 // item of its step is under way. That one can end whatever else waits, and its end wakes the next: so nothing deadlocks,
 // and no wakeup depends on another run's transaction. The count may be a moment old, which lets a few more through.
 
-// DefaultMaxCalled is above what one run can call by itself, so only nested calls meet it.
-const DefaultMaxCalled = 2000
+// DefaultMaxCalled is as many as one run can call at once by itself.
+const DefaultMaxCalled = 1000
 
 func (s *Service) maxCalled() int { return cmp.Or(s.MaxCalled, DefaultMaxCalled) }
 
