@@ -70,7 +70,7 @@ func (o origin) checkLayout(f *faults) {
 		"null_text": o.NullText != "" && o.DB == "", "header_line": o.HeaderLine != 0, "footer_lines": o.FooterLines != nil,
 		"columns": o.Columns != nil, "keep_blank_rows": o.KeepBlankRows,
 	})
-	o.onlyFor(f, "from", "a workbook", []string{"xlsx"}, map[string]bool{"merged_cells": o.MergedCells != ""})
+	o.onlyFor(f, "from", "a workbook", []string{"xlsx"}, map[string]bool{"merged_cells": o.MergedCells != "", "errors_as_null": o.ErrorsAsNull})
 	o.onlyFor(f, "from", "a JSON file, other than JSON Lines", []string{"json"}, map[string]bool{"rows_key": o.RowsKey != ""})
 	_, known := quotes[o.Quote]
 	f.addIf(!known, "from.quote", `must be ", ' or none`)

@@ -63,6 +63,7 @@ type origin struct {
 	Decimal       string   `json:"decimal"`
 	DateFormat    string   `json:"date_format"`
 	MergedCells   string   `json:"merged_cells" validate:"omitempty,oneof=repeat once"`
+	ErrorsAsNull  bool     `json:"errors_as_null"`
 	RowsKey       string   `json:"rows_key"`
 	Member        string   `json:"member"`
 	MaxUnpacked   string   `json:"max_unpacked"`

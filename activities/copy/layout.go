@@ -30,7 +30,7 @@ func (s *source) inspect(file archive.File, limit *archive.Limit) (found layout,
 	case "json", "jsonl":
 		found, err = inspectText(file, from, jsonfile.Inspect, jsonfile.Options{Lines: format == "jsonl", RowsKey: from.RowsKey})
 	case "xlsx":
-		found, err = s.inspectWorkbook(file, xlsxfile.Options{Options: cells, Sheet: from.Sheet, MergedCells: from.MergedCells, Admit: limit.Admit})
+		found, err = s.inspectWorkbook(file, xlsxfile.Options{Options: cells, Sheet: from.Sheet, MergedCells: from.MergedCells, ErrorsAsNull: from.ErrorsAsNull, Admit: limit.Admit})
 	default:
 		found, err = inspectParquet(file)
 	}
@@ -83,7 +83,8 @@ func (s *source) inspectWorkbook(file archive.File, options xlsxfile.Options) (l
 	if err != nil {
 		return layout{}, err
 	}
-	s.step.Log.Info("reading a sheet", "workbook", file.Name, "sheet", found.Sheet())
+	sheet, all := found.Sheets()
+	s.step.Log.Info("reading a sheet", "workbook", file.Name, "sheet", sheet, "of", all)
 	return layout{columns: found.Columns(), open: fromSeekable(found.Rows)}, nil
 }
 

@@ -92,6 +92,11 @@ func (s *source) settle(ctx context.Context, columns []table.Column) (_ []table.
 		columns, err = s.in.From.notation().Survey(s.counted(ctx, &converted{Reader: rows, columns: columns}, "%d rows examined"))
 		return err
 	})
+	for _, column := range columns {
+		if column.Warning != "" {
+			s.step.Log.Warn(column.Warning, "column", column.Name)
+		}
+	}
 	return columns, err
 }
 

@@ -37,18 +37,21 @@ func (n *Notation) mark(v Value) byte {
 
 func (n Notation) number(v Value) (Number, bool) {
 	mark := n.mark(v)
-	if mark != 0 && (n.DecimalMark != "" || strings.ContainsAny(v.Text, ".,")) {
+	switch {
+	case mark != 0 && (n.DecimalMark != "" || strings.ContainsAny(v.Text, ".,"+groupMarks)):
 		if number, ok := parseMarked(v.Text, mark); ok || mark == ',' {
 			return number, ok
 		}
-	}
-	if mark == 0 && v.Kind == Untyped && strings.Contains(v.Text, ",") {
-		if _, withComma := parseMarked(v.Text, ','); !withComma { // Such as 2,192,098.
+	case v.Kind == Untyped && strings.ContainsAny(v.Text, ","+groupMarks):
+		if _, withComma := parseMarked(v.Text, ','); !withComma || !strings.ContainsAny(v.Text, ".,") { // Such as 2,192,098.
 			return parseMarked(v.Text, '.')
 		}
 	}
 	return ParseNumber(v.Text)
 }
+
+// groupMarks stand only between thousands. A plain space may also part a telephone's number.
+const groupMarks = "'\u00a0\u202f"
 
 // parseMarked reads a number with a decimal mark, and perhaps with the other mark, a space or an apostrophe between its thousands.
 func parseMarked(text string, mark byte) (Number, bool) {
@@ -60,7 +63,7 @@ func parseMarked(text string, mark byte) (Number, bool) {
 	for mayGroup := whole != "" && len(whole) <= 3 && whole[0] != '0'; mayGroup && rest != "" && rest[0] != mark; {
 		separator, size := utf8.DecodeRuneInString(rest)
 		group, after := cutDigits(rest[size:])
-		if len(group) != 3 || !strings.ContainsRune(".,' \u00a0\u202f", separator) {
+		if len(group) != 3 || !strings.ContainsRune("., "+groupMarks, separator) {
 			break
 		}
 		whole, rest = whole+group, after

@@ -14,8 +14,17 @@ func (n Notation) Survey(rows Reader) ([]Column, error) {
 	tallies := make([]tally, len(columns))
 	err := Each(rows, func(row []Value) error {
 		for i, v := range row {
-			if t := &tallies[i]; columns[i].Open && v.Kind != Null && !t.saw(Text) && !t.addPlain(v, &n) {
-				t.add(v, n, rows)
+			t := &tallies[i]
+			if !columns[i].Open || v.Kind == Null {
+				continue
+			}
+			if t.looks.count < lookedAt {
+				t.looks.add(v, rows)
+			}
+			if !t.saw(Text) && !t.addPlain(v, &n) {
+				if t.add(v, n, rows); t.saw(Text) {
+					noteFirst(&t.looks.cause, v, rows)
+				}
 			}
 		}
 		return nil
@@ -35,6 +44,9 @@ func (n Notation) Survey(rows Reader) ([]Column, error) {
 		} else if columns[i].Kind == Untyped {
 			columns[i].Kind = Text
 		}
+		if columns[i].Open && columns[i].Kind == Text {
+			columns[i].Warning = t.looks.warning(columns[i].OfSheet)
+		}
 		columns[i].Open = false
 	}
 	return columns, nil
@@ -52,10 +64,11 @@ type tally struct {
 	typed, hasNanos bool
 	// marked and stray are the place and text of the first value such as 1,234, and such as N/A.
 	marked, stray string
+	looks         looks
 }
 
 // strayAmongNumbers matches what stands for a missing number, numbers as accounts write them, and units.
-var strayAmongNumbers = regexp.MustCompile(`^(?i:n/?a|nan|null|none|-?inf|-|\\N|#[a-z/0!?]+|[(\[].*[)\]]|[\d.,]+-|(−|%|-?\p{Sc})[\d.,]*)$`)
+var strayAmongNumbers = regexp.MustCompile(`^(?i:n/?a|nan|null|none|-?inf|-|\\N|#[a-z/0!?]+|[(\[].*[)\]]|[\d.,]+-|[０-９．，－]+|(−|%|-?\p{Sc})[\d.,]*)$`)
 
 // IsStray reports whether a text is such as N/A or (5.25), which people put among numbers.
 func IsStray(text string) bool { return strayAmongNumbers.MatchString(text) }
@@ -142,17 +155,13 @@ func (t *tally) addUntyped(v Value, n Notation, rows Reader) Kind {
 		return kind
 	}
 	number, ok := n.number(v)
-	noteFirst := func(first *string) Kind {
-		if *first == "" {
-			*first = fmt.Sprintf("%s: %s", rows.Place(), v)
-		}
-		return Decimal
-	}
 	switch {
 	case !ok && hasMarks(v.Text):
-		return noteFirst(&t.marked)
+		noteFirst(&t.marked, v, rows)
+		return Decimal
 	case !ok && IsStray(v.Text):
-		return noteFirst(&t.stray)
+		noteFirst(&t.stray, v, rows)
+		return Decimal
 	case !ok || number.CodeLike || strings.HasSuffix(v.Text, ".") || v.Text == "-0":
 		return Text
 	}

@@ -106,6 +106,8 @@ type Column struct {
 	Local bool
 	// OfSheet marks a column of a spreadsheet, whose Untyped values are text unless numbers or dates stand beside them.
 	OfSheet bool
+	// Warning is Survey's, for a column that it makes text although it looks like numbers or dates.
+	Warning string
 	// KeyPosition is the column's position in its table's primary key, from 1. It is 0 outside the key.
 	KeyPosition int
 }

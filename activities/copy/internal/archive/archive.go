@@ -43,6 +43,9 @@ func Single(ctx context.Context, name string, content *io.SectionReader, limit *
 		return File{inner, content, func() (io.ReadCloser, error) { return io.NopCloser(fromStart(ctx, content)), nil }}
 	}
 	return File{Name: inner, Open: func() (io.ReadCloser, error) {
+		if content.Size() == 0 { // Even no rows pack to some bytes.
+			return nil, errors.New("it is empty")
+		}
 		return limit.guard(ctx, content, func(packed io.Reader) (io.ReadCloser, error) { return unpack(packing, packed) })
 	}}
 }
@@ -52,11 +55,7 @@ const maxWindow = 256 << 20
 
 func unpack(packing string, packed io.Reader) (io.ReadCloser, error) {
 	if packing == Gzip {
-		r, err := gzip.NewReader(packed)
-		if errors.Is(err, io.EOF) { // It must not pass for the end of the rows.
-			err = io.ErrUnexpectedEOF
-		}
-		return r, err
+		return gzip.NewReader(packed)
 	}
 	r, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {

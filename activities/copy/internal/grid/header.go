@@ -87,6 +87,9 @@ func (s Sample) isSetApart(i int) bool { return s[i].Place.Number > s[i-1].Place
 // endsPreamble reports whether all above a record are labelled values or comments, or are clearly narrower.
 func (s Sample) endsPreamble(i int) bool {
 	width := s[i].Filled()
+	if above := s[i-1]; above.Filled() > 1 && !above.IsLabelled() && !s.isSetApart(i) && above.firstFilled() < s[i].firstFilled() {
+		return false // It names a column that the record does not, so the two are one header.
+	}
 	return !slices.ContainsFunc(s[:i], func(r Record) bool {
 		isComment, count := strings.HasPrefix(r.cell(0).Text, "# ") && len(r.Cells) != len(s[i].Cells), r.Filled()
 		return !r.IsLabelled() && !isComment && 2*count > width && (count >= width || !s.isSetApart(i))
@@ -177,15 +180,18 @@ func (s Sample) CheckHeader(i int, form Form) error {
 			return doubt(s[0], header)
 		}
 	}
-	if len(rows) < 2 || isSure && header.Filled() > 1 {
+	if len(rows) < 2 {
 		return nil
-	}
-	if i == 0 && header.Filled() == 1 && s.isSetApart(1) && !s.isSetApart(2) && !rows[0].HoldsData() {
-		return doubt(header, rows[0])
 	}
 	// Only a header's first name is often missing.
 	hasGaps := rows[0].Filled() > header.Filled()+1 || rows[0].Filled() > header.Filled() && header.firstFilled() == rows[0].firstFilled()
 	if hasGaps && len(header.Cells) >= len(rows[0].Cells) && !rows[0].HoldsData() {
+		return doubt(header, rows[0])
+	}
+	if isSure && header.Filled() > 1 {
+		return nil
+	}
+	if i == 0 && header.Filled() == 1 && s.isSetApart(1) && !s.isSetApart(2) && !rows[0].HoldsData() {
 		return doubt(header, rows[0])
 	}
 	for later := i + 1; later < min(len(s), i+maxPreamble); later++ {

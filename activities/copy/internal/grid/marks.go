@@ -29,7 +29,7 @@ func (s *sighting) add(cell table.Value, form Form) {
 	}
 	hasComma, hasPoint := strings.Contains(text, ","), strings.Contains(text, ".")
 	s.hasComma, s.hasPoint = s.hasComma || hasComma, s.hasPoint || hasPoint
-	s.hasSpaces = s.hasSpaces || strings.ContainsAny(text, " '\u00a0\u202f")
+	s.hasSpaces = s.hasSpaces || strings.Contains(text, " ")
 	switch _, places, _ := strings.Cut(text, ","); {
 	case !withComma:
 		s.point, s.grouped = true, s.grouped || hasComma

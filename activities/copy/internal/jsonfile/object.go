@@ -1,7 +1,6 @@
 package jsonfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -17,7 +16,7 @@ type object struct {
 	scanner
 	columns []table.Column
 	index   map[string]int
-	// spellings are the keys as they are usually written, with their quotes.
+	// spellings are the keys as they are usually written, with their quotes and colon.
 	spellings []string
 	// learning is set if a new key adds a column.
 	learning bool
@@ -31,7 +30,7 @@ func (o *object) addColumn(key string) {
 	key = strings.Clone(key)
 	o.index[key] = len(o.columns)
 	o.columns = append(o.columns, table.Column{Name: key, Type: table.Type{Kind: table.Untyped}, Open: true})
-	o.spellings = append(o.spellings, string(table.Value{Kind: table.Text, Text: key}.AppendJSON(nil)))
+	o.spellings = append(o.spellings, string(table.Value{Kind: table.Text, Text: key}.AppendJSON(nil))+":")
 	o.row, o.seen = append(o.row, table.Value{}), append(o.seen, false)
 }
 
@@ -57,11 +56,10 @@ func (o *object) parse(text string, at int) (end int, err error) {
 	}
 	for i := 0; ; i++ {
 		if i < len(o.spellings) && strings.HasPrefix(text[at:], o.spellings[i]) { // Most files keep to one order.
-			at += len(o.spellings[i])
+			at = skipSpace(text, at+len(o.spellings[i]))
 		} else if i, at, err = o.key(text, at); err != nil {
 			return at, err
-		}
-		if at, err = expect(text, at, ':'); err != nil {
+		} else if at, err = expect(text, at, ':'); err != nil {
 			return at, err
 		}
 		var v table.Value
@@ -69,25 +67,28 @@ func (o *object) parse(text string, at int) (end int, err error) {
 			return at, err
 		}
 		if i >= 0 {
-			o.set(i, v)
+			if o.seen[i] || v.Kind == table.Binary {
+				o.refuse(i)
+			}
+			o.row[i], o.seen[i] = v, true
 		}
-		if at = skipSpace(text, at); at < len(text) && text[at] == '}' {
+		switch at = skipSpace(text, at); {
+		case at < len(text) && text[at] == ',':
+			at = skipSpace(text, at+1)
+		case at < len(text) && text[at] == '}':
 			return at + 1, nil
-		}
-		if at, err = expect(text, at, ','); err != nil {
-			return at, err
+		default:
+			return at, faultAt(text, at)
 		}
 	}
 }
 
-func (o *object) set(i int, v table.Value) {
+func (o *object) refuse(i int) {
 	if o.seen[i] {
-		o.fault = cmp.Or(o.fault, fmt.Errorf("the key %q is given twice", o.columns[i].Name))
+		o.fault = fmt.Errorf("the key %q is given twice", o.columns[i].Name)
+	} else {
+		o.fault = fmt.Errorf("the value of %q holds half of a surrogate pair, which is no character", o.columns[i].Name)
 	}
-	if v.Kind == table.Binary {
-		o.fault = cmp.Or(o.fault, fmt.Errorf("the value of %q holds half of a surrogate pair, which is no character", o.columns[i].Name))
-	}
-	o.row[i], o.seen[i] = v, true
 }
 
 // key returns the index of a key's column, or -1 if it can have none.

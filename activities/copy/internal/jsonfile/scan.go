@@ -1,8 +1,10 @@
 package jsonfile
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -52,14 +54,10 @@ func (s *scanner) value(text string, at int) (table.Value, int, error) {
 	}
 	switch text[at] {
 	case '"':
-		for end := at + 1; end < len(text); end++ {
-			if c := text[end]; c == '"' {
-				return table.Value{Kind: table.Text, Text: text[at+1 : end]}, end + 1, nil
-			} else if c == '\\' || c < ' ' {
-				return s.unescape(text, at+1)
-			}
+		if end := skipPlain(text, at+1); end < len(text) && text[end] == '"' {
+			return table.Value{Kind: table.Text, Text: text[at+1 : end]}, end + 1, nil
 		}
-		return table.Value{}, len(text), errShort
+		return s.unescape(text, at+1)
 	case '{', '[':
 		return nested(text, at)
 	case 't':
@@ -70,6 +68,22 @@ func (s *scanner) value(text string, at int) (table.Value, int, error) {
 		return word(text, at, "null", table.Value{})
 	}
 	return number(text, at)
+}
+
+// skipPlain finds the next quote, backslash or control character, eight bytes at a time.
+func skipPlain(text string, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(text); at += 8 {
+		eight := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+		// A subtraction sets the high bit of the first byte that is less than what is taken from it.
+		if found := (((eight ^ ones*'"') - ones) | ((eight ^ ones*'\\') - ones) | (eight - ones*' ')) &^ eight & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(text) && text[at] >= ' ' && text[at] != '"' && text[at] != '\\' {
+		at++
+	}
+	return at
 }
 
 func word(text string, at int, spelling string, v table.Value) (table.Value, int, error) {

@@ -40,11 +40,6 @@ type node struct {
 
 func (n *node) isFlat() bool { return n.shape == primitive && !n.repeated }
 
-type element struct {
-	format.SchemaElement
-	hasUnknownType bool
-}
-
 // A schema is the elements that are not yet nodes, each followed by its children.
 type schema struct {
 	elements []element

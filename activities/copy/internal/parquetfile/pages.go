@@ -70,7 +70,8 @@ func (v *values) bytes(i int) string {
 	return v.text[v.offsets[i]:v.offsets[i+1]]
 }
 
-func (p *pages) open(file *io.SectionReader, chunk *format.ColumnMetaData) {
+func (p *pages) open(file *io.SectionReader, column columnChunk) {
+	chunk := column.MetaData
 	start := chunk.DataPageOffset
 	if offset := chunk.DictionaryPageOffset; offset > 0 && (offset < start || start == 0) {
 		start = offset
@@ -87,7 +88,7 @@ func (p *pages) open(file *io.SectionReader, chunk *format.ColumnMetaData) {
 func (p *pages) next() (isDictionary bool, err error) {
 	var header format.PageHeader
 	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(p.from)).Decode(&header); err != nil {
-		return false, fmt.Errorf("a page's header is damaged: %v", err) //nolint:errorlint // It may be io.EOF, which would end the rows.
+		return false, errors.New("a page's header is damaged: " + err.Error()) // It may be io.EOF, which would end the rows.
 	}
 	size := int(header.UncompressedPageSize)
 	if max(size, int(header.CompressedPageSize), int(header.DataPageHeader.V.NumValues), int(header.DataPageHeaderV2.V.NumValues)) > maxPageBytes {

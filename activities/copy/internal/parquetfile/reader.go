@@ -3,13 +3,8 @@ package parquetfile
 
 import (
 	"cmp"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-
-	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/rota/rota/activities/internal/table"
 )
@@ -18,7 +13,7 @@ import (
 type Reader struct {
 	file *io.SectionReader
 	// groups are the row groups not yet begun, and left counts the rows that remain of the current one.
-	groups  []format.RowGroup
+	groups  []rowGroup
 	left    int64
 	root    *node
 	columns []table.Column
@@ -31,11 +26,11 @@ type Reader struct {
 // NewReader reads the file's schema, and refuses a column whose type it cannot read.
 func NewReader(file *io.SectionReader) (_ *Reader, err error) {
 	defer recoverDamage(&err)
-	metadata, elements, err := readFooter(file)
+	groups, elements, err := readFooter(file)
 	if err != nil {
 		return nil, fmt.Errorf("cannot be read as Parquet: %w", err)
 	}
-	r := &Reader{file: file, groups: metadata.RowGroups}
+	r := &Reader{file: file, groups: groups}
 	if r.root, err = (&schema{elements: elements, arena: &r.arena}).build(nil); err != nil {
 		return nil, err
 	}
@@ -52,46 +47,6 @@ func NewReader(file *io.SectionReader) (_ *Reader, err error) {
 	}
 	r.row = make([]table.Value, len(r.columns))
 	return r, nil
-}
-
-var errEncrypted = errors.New("it is encrypted")
-
-func readFooter(file *io.SectionReader) (*format.FileMetaData, []element, error) {
-	tail := make([]byte, 8)
-	if _, err := file.ReadAt(tail, max(file.Size()-8, 0)); err != nil && !errors.Is(err, io.EOF) {
-		return nil, nil, err
-	}
-	size := int64(binary.LittleEndian.Uint32(tail))
-	switch magic := string(tail[4:]); {
-	case magic == "PARE":
-		return nil, nil, errEncrypted
-	case magic != "PAR1" || size > min(file.Size()-12, maxPageBytes):
-		return nil, nil, errors.New("it does not end as such a file does, so it is cut short or is something else")
-	}
-	footer := make([]byte, size)
-	if _, err := file.ReadAt(footer, file.Size()-8-size); err != nil {
-		return nil, nil, err
-	}
-	var metadata format.FileMetaData
-	// The library reads a logical type that it does not know as none at all.
-	var outline struct {
-		Schema []struct {
-			LogicalType *struct{} `thrift:"10,optional"`
-		} `thrift:"2,required"`
-	}
-	for _, into := range []any{&metadata, &outline} {
-		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(into); err != nil {
-			return nil, nil, err
-		}
-	}
-	if metadata.EncryptionAlgorithm.Value != nil {
-		return nil, nil, errEncrypted
-	}
-	elements := make([]element, len(metadata.Schema))
-	for i, e := range metadata.Schema {
-		elements[i] = element{e, e.LogicalType.Value == nil && outline.Schema[i].LogicalType != nil}
-	}
-	return &metadata, elements, nil
 }
 
 // A failure is an error met deep within a row, on its way to recoverDamage.
@@ -150,7 +105,7 @@ func (r *Reader) nextGroup() error {
 		if group.Columns[i].FilePath != "" {
 			return fmt.Errorf("column %q is kept in another file, %s", leaf.path, group.Columns[i].FilePath)
 		}
-		leaf.pages.open(r.file, &group.Columns[i].MetaData)
+		leaf.pages.open(r.file, group.Columns[i])
 	}
 	return nil
 }

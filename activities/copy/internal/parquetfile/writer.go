@@ -1,11 +1,13 @@
 package parquetfile
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rota/rota/activities/internal/table"
 )
@@ -13,7 +15,7 @@ import (
 // groupBytes bounds a row group, which is held in memory until it is full.
 const groupBytes = 32 << 20
 
-const batchRows, batchBytes = 256, 256 << 10
+const batchBytes, batchesInFlight = 64 << 10, 16
 
 // Write writes rows whose values are of the types that Fit gives for their columns.
 func Write(to io.Writer, rows table.Reader) error {
@@ -27,58 +29,101 @@ func Write(to io.Writer, rows table.Reader) error {
 	}
 	w := &writer{
 		file:    parquet.NewWriter(to, parquet.NewSchema("rows", root), parquet.Compression(&parquet.Snappy)),
-		columns: columns, encoders: encoders, batch: make([][]parquet.Value, len(columns)),
+		columns: columns, encoders: encoders, free: make(chan *batch, batchesInFlight), full: make(chan *batch, batchesInFlight),
 	}
-	if err := table.Each(rows, w.add); err != nil {
-		return err
+	for range batchesInFlight {
+		w.free <- &batch{values: make([][]parquet.Value, len(columns))}
 	}
-	if err := w.writeBatch(); err != nil {
+	w.batch = <-w.free
+	var compressor errgroup.Group
+	compressor.Go(w.compress)
+	err := w.addAll(rows)
+	if err := cmp.Or(compressor.Wait(), err); err != nil {
 		return err
 	}
 	return w.file.Close()
 }
 
-// A writer hands the library a batch of values for each column, which is several times faster than rows.
+// A writer encodes values on one goroutine, while another has the library pack and compress them.
 type writer struct {
 	file     *parquet.Writer
 	columns  []table.Column
 	encoders []encoder
-	batch    [][]parquet.Value
-	room     []byte
-	// size is about that of the row group so far, uncompressed.
+	batch    *batch
+	// free is closed if compress fails.
+	free, full chan *batch
+}
+
+// A batch has values for each column, which the library takes several times faster than rows.
+type batch struct {
+	values [][]parquet.Value
+	room   []byte
+	// size is about that of the values.
 	size int
 }
 
-func (w *writer) add(row []table.Value) error {
-	for i, v := range row {
-		encoded, present := parquet.NullValue(), 0
-		if v.Kind != table.Null {
-			var ok bool
-			if encoded, ok = w.encoders[i](v.Text, &w.room); !ok {
-				return fmt.Errorf("column %q: %s has no form in Parquet's type for it: name the column under types as text", w.columns[i].Name, v)
-			}
-			present = 1
-		}
-		w.batch[i], w.size = append(w.batch[i], encoded.Level(0, present, i)), w.size+len(v.Text)+4
+func (w *writer) addAll(rows table.Reader) error {
+	defer close(w.full)
+	err := table.Each(rows, w.add)
+	if err == nil {
+		w.full <- w.batch
 	}
-	if len(w.batch[0]) < batchRows && len(w.room) < batchBytes {
-		return nil
-	}
-	if err := w.writeBatch(); err != nil || w.size < groupBytes {
-		return err
-	}
-	w.size = 0
-	return w.file.Flush()
+	return err
 }
 
-func (w *writer) writeBatch() error {
-	for i, column := range w.file.ColumnWriters() {
-		if _, err := column.WriteRowValues(w.batch[i]); err != nil {
-			return err
+func (w *writer) add(row []table.Value) error {
+	b := w.batch
+	for i, v := range row {
+		var encoded parquet.Value
+		if v.Kind != table.Null {
+			var ok bool
+			if encoded, ok = w.encoders[i](v.Text, &b.room); !ok {
+				return fmt.Errorf("column %q: %s has no form in Parquet's type for it: name the column under types as text", w.columns[i].Name, v)
+			}
 		}
-		w.batch[i] = w.batch[i][:0]
+		b.values[i], b.size = append(b.values[i], encoded), b.size+len(v.Text)+4
 	}
-	w.room = w.room[:0]
+	if b.size < batchBytes {
+		return nil
+	}
+	next, ok := <-w.free
+	if !ok {
+		return io.ErrClosedPipe
+	}
+	w.full <- b
+	w.batch = next
+	return nil
+}
+
+func (w *writer) compress() (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // A worker runs other steps too.
+			err = fmt.Errorf("panic: %v", cause)
+		}
+		close(w.free)
+	}()
+	groupSize := 0
+	for b := range w.full {
+		for i, column := range w.file.ColumnWriters() {
+			for j, v := range b.values[i] {
+				if !v.IsNull() {
+					b.values[i][j] = v.Level(0, 1, i)
+				}
+			}
+			if _, err := column.WriteRowValues(b.values[i]); err != nil {
+				return err
+			}
+			b.values[i] = b.values[i][:0]
+		}
+		if groupSize += b.size; groupSize >= groupBytes {
+			if err := w.file.Flush(); err != nil {
+				return err
+			}
+			groupSize = 0
+		}
+		b.room, b.size = b.room[:0], 0
+		w.free <- b
+	}
 	return nil
 }
 

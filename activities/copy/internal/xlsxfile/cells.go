@@ -19,10 +19,10 @@ import (
 type cells struct {
 	scanner
 	*outline
-	shared   sharedStrings
-	nullText string
-	number   int64
-	row      []table.Value
+	shared  sharedStrings
+	options *Options
+	number  int64
+	row     []table.Value
 	// fault is that of the row's first bad cell.
 	fault    error
 	finished bool
@@ -152,10 +152,10 @@ func (c *cells) value(kind, text string, style int) (v table.Value, err error) {
 	case "b":
 		return table.Value{Kind: table.Bool, Text: strconv.FormatBool(text == "1" || text == "true")}, nil
 	case "e":
-		if text == c.nullText {
+		if text == c.options.NullText || c.options.ErrorsAsNull {
 			return v, nil
 		}
-		return c.text(text), fmt.Errorf("holds the error %s: mend it, or set from.null_text if it stands for NULL", text)
+		return c.text(text), fmt.Errorf("holds the error %s: mend it, or set from.errors_as_null: true", text)
 	case "d":
 		at, kind := table.ParseTime(text)
 		if kind == table.Null {
@@ -170,7 +170,7 @@ func (c *cells) value(kind, text string, style int) (v table.Value, err error) {
 	} else {
 		v, err = number(text, &c.arena)
 	}
-	if err != nil && text == c.nullText {
+	if err != nil && text == c.options.NullText {
 		return table.Value{}, nil
 	} else if err != nil {
 		return c.text(text), fmt.Errorf("(%s) %w", c.text(text), err)

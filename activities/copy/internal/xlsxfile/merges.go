@@ -50,7 +50,8 @@ func (b book) readMerges(part string) (merges []merge, err error) {
 	return merges, nil
 }
 
-// joinHeader makes one record of a header with merged cells and the row that they group or reach into, so that 2027 above Q1 is "2027 Q1".
+// joinHeader makes one record of a header with merged cells and the row that they group or reach into.
+// If the lower names repeat, 2027 above Q1 is "2027 Q1".
 func joinHeader(upper, lower grid.Record, merges []merge) (_ grid.Record, isJoined bool) {
 	names := slices.Clone(upper.Cells)
 	for _, m := range merges {
@@ -64,7 +65,15 @@ func joinHeader(upper, lower grid.Record, merges []merge) (_ grid.Record, isJoin
 			names[m.left+i] = names[m.left]
 		}
 	}
+	var own []string
+	for _, cell := range lower.Cells {
+		own = append(own, cell.Text)
+	}
+	areDistinct := slices.Equal(own, table.Distinct(own))
 	for i := range names {
+		if areDistinct && own[i] != "" {
+			names[i].Text = ""
+		}
 		names[i] = table.Value{Kind: table.Untyped, Text: strings.TrimSpace(names[i].Text + " " + lower.Cells[i].Text)}
 	}
 	return grid.Record{Place: lower.Place, Cells: names}, isJoined && lower.Place.Number == upper.Place.Number+1

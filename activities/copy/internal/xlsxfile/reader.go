@@ -20,6 +20,8 @@ type Options struct {
 	Sheet string
 	// MergedCells is repeat or once. If it is empty, text and dates are repeated, and a number is an error.
 	MergedCells string
+	// ErrorsAsNull is for cells such as #DIV/0!, which otherwise make a bad row.
+	ErrorsAsNull bool
 	// Admit may refuse the workbook by the size to which it unpacks.
 	Admit func(size uint64) error
 }
@@ -66,8 +68,8 @@ func Inspect(file *io.SectionReader, o Options) (*Layout, error) {
 // Columns are all open.
 func (l *Layout) Columns() []table.Column { return l.table.Columns() }
 
-// Sheet is the name of the one that is read.
-func (l *Layout) Sheet() string { return l.sheet.name }
+// Sheets names the one that is read, and lists them all.
+func (l *Layout) Sheets() (read, all string) { return l.sheet.name, listSheets(l.sheets) }
 
 // Rows reads the workbook that was inspected.
 func (l *Layout) Rows(file *io.SectionReader) (table.Reader, error) {
@@ -87,7 +89,7 @@ func (l *Layout) Rows(file *io.SectionReader) (table.Reader, error) {
 func (l *Layout) open(b book, shared sharedStrings, s sheet) (*source, error) {
 	content, err := b.open(s.part)
 	return &source{
-		cells: &cells{scanner: scanner{from: content}, outline: &l.outline, shared: shared, nullText: l.options.NullText},
+		cells: &cells{scanner: scanner{from: content}, outline: &l.outline, shared: shared, options: &l.options},
 		width: l.width, spreader: spreader{ahead: l.merges, numbers: l.options.MergedCells},
 	}, err
 }
@@ -140,11 +142,13 @@ func (l *Layout) chooseSheet(b book, shared sharedStrings) (best grid.Sample, er
 		}
 		if rank := rank(sample); rank > bestRank {
 			found, best, bestRank = []sheet{s}, sample, rank
-		} else if rank == bestRank && rank > 0 {
+		} else if rank == bestRank && rank > 0 && (holdsData(sample) || !holdsData(best)) { // Words alone, after a table of figures, describe it.
 			found = append(found, s)
 		}
 	}
-	if len(found) != 1 {
+	if found == nil {
+		return nil, fmt.Errorf("every sheet is hidden: set from.sheet to one of %s", listSheets(l.sheets))
+	} else if len(found) > 1 {
 		return nil, fmt.Errorf("the table could be on any of the sheets %s: set from.sheet", listSheets(found))
 	}
 	l.sheet = found[0]
@@ -159,10 +163,12 @@ func rank(sample grid.Sample) int {
 	return min(len(sample), 1)
 }
 
+func holdsData(sample grid.Sample) bool { return slices.ContainsFunc(sample, grid.Record.HoldsData) }
+
 func listSheets(sheets []sheet) string {
 	names := make([]string, len(sheets))
 	for i, s := range sheets {
-		names[i] = strconv.Quote(s.name)
+		names[i] = s.name
 	}
 	return strings.Join(names, ", ")
 }

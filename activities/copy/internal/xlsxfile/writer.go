@@ -136,6 +136,10 @@ func (w *writer) cell(v table.Value, column int) (excelize.Cell, error) {
 			w.warnOnce(column, "a number that has more than Excel's 15 digits, or is not finite, is written as text")
 			break
 		}
+		if v.Kind == table.Float && !fitsCell(n) {
+			f = toCellDigits(f)
+			w.warnOnce(column, "a float is rounded to Excel's 15 digits; to keep every digit, name the column under types as text")
+		}
 		switch t := w.columns[column].Type; {
 		case v.Kind == table.Int: // Else 123456789012 shows as 1.23457E+11.
 			return w.styled(f, "0")
@@ -164,6 +168,14 @@ func fitsCell(n table.Number) bool {
 	return len(n.Whole)+len(n.Fraction) <= table.FloatDigits || len(strings.Trim(n.Whole+n.Fraction, "0")) <= table.FloatDigits && n.IsFloat()
 }
 
+// toCellDigits rounds to the digits after which the library would cut a number off.
+func toCellDigits(f float64) float64 {
+	if rounded, err := strconv.ParseFloat(strconv.FormatFloat(f, 'e', table.FloatDigits-1, 64), 64); err == nil {
+		return rounded
+	}
+	return f
+}
+
 // serial counts days as Excel does. A time with a zone is in UTC.
 func (w *writer) serial(v table.Value, column int) (days float64, ok bool) {
 	text, epoch := v.Text, int64(unixDay)
@@ -178,7 +190,7 @@ func (w *writer) serial(v table.Value, column int) (days float64, ok bool) {
 		w.warnOnce(column, "Excel keeps times only to the millisecond; to keep every digit, name the column under types as text")
 	}
 	millis := at.UnixMilli() + epoch*millisPerDay
-	return float64(millis) / millisPerDay, v.Kind == table.Clock || millis >= (leapDay+1)*millisPerDay
+	return toCellDigits(float64(millis) / millisPerDay), v.Kind == table.Clock || millis >= (leapDay+1)*millisPerDay
 }
 
 // checkText refuses what the library would cut short or replace without a word.
