@@ -63,6 +63,11 @@ linters:
             - {pkg: github.com/rota/rota/internal/placement, desc: a worker knows nothing of the store}
             - {pkg: github.com/rota/rota/scheduler$, desc: a worker knows nothing of the store}
             - {pkg: github.com/rota/rota/workflows, desc: a worker runs no workflow}
+        files:
+          files: ["${base-path}/internal/location/**", "${base-path}/internal/filewait/**", "!$test"]
+          deny:
+            - {pkg: github.com/rota/rota/activities, desc: reaching files knows nothing of steps or formats}
+            - {pkg: github.com/rota/rota/internal/store, desc: workers use it too}
         sql:
           files: ["${base-path}/server/**", "${base-path}/scheduler/**", "${base-path}/internal/runs/**", "${base-path}/internal/placement/**", "${base-path}/internal/alerts/**", "${base-path}/cmd/**", "!$test"]
           deny:

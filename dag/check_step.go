@@ -25,6 +25,7 @@ func (c *checker) checkStep(step *Step, p place) {
 	c.checkFanOut(step, p)
 	c.checkProduces(step, p.at("produces"))
 	c.checkWait(step, p.at("wait"))
+	c.checkSensor(step, p)
 	c.checkSQL(step, p.at("with"))
 	if step.Call != nil && !p.at("call").has("dag") {
 		c.fault(p.at("call"), "call needs dag: the name of the DAG to run")
@@ -37,7 +38,7 @@ func (c *checker) checkStep(step *Step, p place) {
 
 func (c *checker) checkKeysApply(p place, kind StepKind) {
 	for _, child := range p.children() {
-		if kinds, ok := appliesTo[child.key.text]; ok && !slices.Contains(kinds, kind) {
+		if kinds, ok := appliesTo[child.key.text]; ok && !applies(child.key.text, kind, isSensor(p, false)) {
 			c.faultKey(child, "%s does not apply to a step with %s, only to one with %s", child.key.text, kind, oneOf(kinds))
 		}
 	}
@@ -70,12 +71,7 @@ func (c *checker) checkSQL(step *Step, with place) {
 		return
 	}
 	for _, p := range []place{with.at("query"), with.at("script"), with.at("from", "query"), with.at("where")} {
-		walk(p, func(p place) {
-			if !Template(p.value.text).IsLiteral() {
-				written := firstExpression(p.value.text)
-				c.faultIn(p, written, "${{ }} is not allowed in SQL, where data could become code: write a placeholder, and set args: [%s]", quote(written))
-			}
-		})
+		c.refuseExpressionsInSQL(p)
 	}
 	if file := with.at("file"); step.Uses == "sql" && !file.absent && !Template(file.value.text).IsLiteral() {
 		c.fault(file, "file must be written out, so that it can be checked and data cannot choose the SQL: use identifiers and args for what varies")
@@ -85,6 +81,15 @@ func (c *checker) checkSQL(step *Step, with place) {
 			c.fault(p, "%s must be written out as a mapping, or data could become SQL: use expressions for its values", p.key.text)
 		}
 	}
+}
+
+func (c *checker) refuseExpressionsInSQL(p place) {
+	walk(p, func(p place) {
+		if !Template(p.value.text).IsLiteral() {
+			written := firstExpression(p.value.text)
+			c.faultIn(p, written, "${{ }} is not allowed in SQL, where data could become code: write a placeholder, and set args: [%s]", quote(written))
+		}
+	})
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -141,7 +146,7 @@ func (c *checker) checkWait(step *Step, p place) {
 	if step.Wait == nil {
 		return
 	}
-	causes := []string{"for", "until", "event", "dag", "file"}
+	causes := []string{"for", "until", "event", "dag", "file", "sql"}
 	switch written := p.written(causes...); {
 	case len(written) == 0:
 		c.fault(p, "wait needs one of %s", oneOf(causes))

@@ -43,7 +43,6 @@ func (c *checker) checkStepTemplates(step *Step, p place) {
 	c.checkTemplates(p.at("for_each"), whole)
 	c.checkTemplates(p.at("wait", "until"), whole)
 	c.checkTemplates(p.at("wait", "key"), whole)
-	c.checkTemplates(p.at("wait", "file"), whole)
 	c.checkTemplates(p.at("approve", "message"), whole)
 	c.checkTemplates(p.at("shards", "strategy"), visibility{step: step, shard: true, workers: true})
 	c.checkTemplates(p.at("dir"), part)
@@ -105,7 +104,7 @@ func (c *checker) pathProblem(path expression.Path, can visibility) string {
 	case root == "workers" && !can.workers:
 		return "workers can be read only in the strategy of shards"
 	case root == "secrets" && !can.secrets:
-		return "a secret may stand only in env and with"
+		return "a secret may stand only in env and with, and in a wait that a worker looks after"
 	case (root == "steps" || root == "secrets") && len(path.Keys) == 0:
 		return fmt.Sprintf("%s must be followed by a name that is written out, as in %[1]s.NAME", root)
 	case root == "steps":

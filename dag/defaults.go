@@ -50,14 +50,14 @@ func (r *report) mergeDefaults(root *node) *node {
 	merged := newMapping(steps.value.position)
 	for _, step := range steps.children() {
 		if kinds := writtenKinds(step); len(kinds) == 1 {
-			step.value = withDefaults(step.value, defaults.value, kinds[0])
+			step.value = withDefaults(step.value, defaults.value, kinds[0], isSensor(step, r.def.Project != nil))
 		}
 		merged.add(step.field)
 	}
 	return root.with("steps", merged)
 }
 
-func withDefaults(step, defaults *node, kind StepKind) *node {
+func withDefaults(step, defaults *node, kind StepKind, sensor bool) *node {
 	settings := keysOf(reflect.TypeFor[Settings]())
 	merged := newMapping(step.position)
 	for _, own := range step.fields {
@@ -68,7 +68,7 @@ func withDefaults(step, defaults *node, kind StepKind) *node {
 		merged.add(own)
 	}
 	for _, fallback := range defaults.fields {
-		if _, ok := settings[fallback.key.text]; ok && slices.Contains(appliesTo[fallback.key.text], kind) {
+		if _, ok := settings[fallback.key.text]; ok && applies(fallback.key.text, kind, sensor) {
 			merged.add(fallback)
 		}
 	}
@@ -125,6 +125,9 @@ func (s *Step) fillDefaults() {
 		s.Group = cmp.Or(s.Group, LocalGroup)
 		s.routed = s.Route.Strategy != ""
 		s.Route.Strategy = cmp.Or(s.Route.Strategy, route.LeastLoaded)
+	}
+	if s.needsWorker() {
+		s.Group = cmp.Or(s.Group, LocalGroup)
 	}
 	if s.Shards != nil {
 		s.Shards.Count = cmp.Or(s.Shards.Count, len(s.Shards.Params))

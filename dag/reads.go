@@ -34,7 +34,8 @@ func (s *Step) findReads() Reads {
 		templates = slices.AppendSeq(templates, maps.Values(s.Call.Params))
 	}
 	if s.Wait != nil {
-		templates = append(templates, s.Wait.Until, s.Wait.Key, s.Wait.File)
+		templates = append(templates, s.Wait.Until, s.Wait.Key)
+		walk(placeOf(s.Wait.Input().root), func(p place) { templates = append(templates, Template(p.value.text)) })
 	}
 	if s.Approve != nil {
 		templates = append(templates, s.Approve.Message)

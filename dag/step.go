@@ -85,7 +85,7 @@ type Call struct {
 	Params map[string]Template `yaml:"params" help:"Its parameters."`
 }
 
-// Wait holds a run until one thing happens. It has exactly one of For, Until, Event, DAG and File.
+// Wait holds a run until one thing happens. It has exactly one of For, Until, Event, DAG, File and SQL.
 type Wait struct {
 	For   Duration `yaml:"for" help:"A length of time."`
 	Until Template `yaml:"until" validate:"required" help:"A time."`
@@ -93,6 +93,14 @@ type Wait struct {
 	Key   Template `yaml:"key" help:"The key that the event must have."`
 	DAG   string   `yaml:"dag" validate:"name" help:"A DAG whose slots for this run must all have succeeded."`
 	File  Template `yaml:"file" validate:"required" help:"A file, folder or pattern that must exist, and have stopped changing."`
+	SQL   string   `yaml:"sql" validate:"required" help:"A query whose first value must be true, or whose answer must meet expect."`
+
+	Every          Duration `yaml:"every" help:"The pause between a worker's looks. Default: 30s, or 2s for a path."`
+	Connection     Tree     `yaml:"connection" help:"How to reach a file on S3 or SFTP."`
+	DB             Template `yaml:"db" help:"The URL of the query's database."`
+	Args           Tree     `yaml:"args" help:"The values of the query's placeholders."`
+	Expect         Tree     `yaml:"expect" help:"What the query's answer must meet, as in the sql step."`
+	AssumeTimezone Template `yaml:"assume_timezone" help:"The zone of the query's times that have none."`
 
 	StableFor *Duration `yaml:"stable_for" help:"How long the file must have been unchanged. Default: 30s."`
 }

@@ -28,12 +28,16 @@ type input struct {
 
 func (in *input) Validate() error {
 	_, inNames := in.names()
-	_, inExpect := parseExpect(in.Expect)
-	_, inZone := table.ParseZone(in.AssumeTimezone)
+	return errors.Join(in.checkText(), inNames, checkSettings(in.DB, in.Expect, in.AssumeTimezone))
+}
+
+func checkSettings(db string, expect json.RawMessage, zone string) error {
+	_, inExpect := parseExpect(expect)
+	_, inZone := table.ParseZone(zone)
 	if inZone != nil {
 		inZone = activities.Invalid("assume_timezone", "%v", inZone)
 	}
-	return errors.Join(database.CheckURL("db", in.DB), in.checkText(), inNames, inExpect, inZone)
+	return errors.Join(database.CheckURL("db", db), inExpect, inZone)
 }
 
 func (in *input) inTransaction() bool { return in.Transaction == nil || *in.Transaction }

@@ -29,6 +29,8 @@ const (
 	payrollFile = `{"path": "payroll.yaml", "source": "steps: {wages: {group: hr, run: exit 1}}", "base": 999}`
 	payrollForm = "name=payroll&base=999&source=steps%3A+%7Bwages%3A+%7Bgroup%3A+hr%2C+run%3A+exit+1%7D%7D"
 	ticket      = `{"protocol": 3, "group": "hr", "worker": "w", "attempt": 1, "placement": 0, "nonce": "n"}`
+
+	sensorTicket = `{"group": "hr", "worker": "w", "attempt": 1}`
 )
 
 var apiRules = map[string]rule{
@@ -88,6 +90,8 @@ var apiRules = map[string]rule{
 	"POST /workers/{group}/{name}/{action}": {operator, guarded, ""},
 	"POST /worker/pulse":                    {worker, guarded, `{"protocol": 3, "group": "hr", "name": "spare", "instance": "i", "handlers": [], "capacity": 1}`},
 	"POST /worker/begin":                    {worker, guarded, ticket},
+	"POST /worker/sensor/begin":             {worker, guarded, sensorTicket},
+	"POST /worker/sensor/report":            {worker, guarded, `{"ticket": ` + sensorTicket + `}`},
 	"POST /worker/key":                      {worker, guarded, `{"request": {}, "exact": "", "masked": "", "ticket": ` + ticket + `}`},
 	"POST /worker/files/list":               {worker, guarded, `{"ticket": ` + ticket + `}`},
 	"POST /worker/files/fetch":              {worker, guarded, `{"hashes": [], "ticket": ` + ticket + `}`},

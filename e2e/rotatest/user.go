@@ -35,7 +35,7 @@ func NewUser(t testing.TB) *User {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) }) // Unlike TempDir, it puts up with steps that are still being ended.
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "ROTA_") })
-	return &User{T: t, Dir: dir, Binary: Binary(t), Env: append(env, "ROTA_DATA="+filepath.Join(dir, "data"), "WORK="+dir, "TMPDIR="+dir, "TZ=UTC")}
+	return &User{T: t, Dir: dir, Binary: Binary(t), Env: append(env, "ROTA_DATA="+filepath.Join(dir, "data"), "WORK="+dir, "TMPDIR="+dir, "TZ=UTC", "AWS_EC2_METADATA_DISABLED=true")}
 }
 
 // With returns the user with more variables, each as NAME=value.

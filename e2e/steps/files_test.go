@@ -26,10 +26,10 @@ steps:
 	for command, place := range map[string]string{"validate": "gs://bucket", "run": "${{ params.place }}"} {
 		text := strings.NewReplacer("PLACE", place, "URL", "http://"+rotatest.FreeAddress(t)).Replace(source)
 		output := u.Fails(command, u.Write("dag.yaml", text))
-		for _, key := range []string{"db: SQLite's file", "body_file:", "wait.file"} {
+		for _, key := range []string{"db: SQLite's file", "body_file:"} {
 			require.Contains(t, output, key+" must be a local path, and gs:// is a URL's scheme", command)
 		}
-		for _, key := range []string{"from.file:", "to.file:", "save:"} {
+		for _, key := range []string{"from.file:", "to.file:", "save:", "wait.file:"} {
 			require.Contains(t, output, key+" must be a path, or start with s3:// or sftp://", command)
 		}
 	}

@@ -88,6 +88,13 @@ func (r root) hostPort() string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "22"))
 }
 
+// Server names the bucket or the SFTP server of a name, and for a path its first folder, which may be a share.
+func Server(name string) string {
+	a, _ := parse(name)
+	first, _, _ := strings.Cut(strings.TrimPrefix(a.path, "/"), "/")
+	return cmp.Or(a.host, first)
+}
+
 // Join gives the name of something in a folder. Unlike path.Join, it leaves a URL's slashes alone.
 func Join(folder, name string) string {
 	if folder == "" {

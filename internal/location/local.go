@@ -57,8 +57,13 @@ func (local) write(_ context.Context, path string, fill func(io.Writer) error) e
 	return atomicfile.Write(path, fill)
 }
 
-func (local) rename(_ context.Context, from File, to string) error {
-	if info, err := os.Lstat(from.Path); err != nil || !info.Mode().IsRegular() { // A relative link would lead nowhere from its new folder.
+func (local) isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}
+
+func (l local) rename(_ context.Context, from File, to string) error {
+	if l.isLink(from.Path) { // A relative link would lead nowhere from its new folder.
 		return errors.ErrUnsupported
 	}
 	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {

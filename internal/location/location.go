@@ -35,6 +35,7 @@ type fileSystem interface {
 	stat(ctx context.Context, path string) (File, error)
 	// list gives what is directly in a folder, as stat would, if keep wants its name. All that keep wants start with prefix.
 	list(ctx context.Context, folder, prefix string, keep func(name string) bool) ([]File, error)
+	isLink(path string) bool
 	read(ctx context.Context, path string, to io.Writer) error
 	// write makes missing folders, and replaces the file only if fill succeeds.
 	write(ctx context.Context, path string, fill func(io.Writer) error) error
@@ -108,13 +109,14 @@ func (c *Client) Read(ctx context.Context, file File, to io.Writer) error {
 		return err
 	}
 	counter := &countingWriter{ctx: ctx, to: to}
-	if err := system.read(ctx, a.path, counter); counter.err != nil {
+	if err = system.read(ctx, a.path, counter); counter.err != nil {
 		return counter.err
-	} else if err != nil {
-		return about(a, fmt.Errorf("after %d of %d bytes: %w", counter.count, file.Bytes, err))
 	}
-	if err := c.CheckUnchanged(ctx, file); err != nil || counter.count == file.Bytes {
-		return err
+	switch changed := c.CheckUnchanged(ctx, file); {
+	case err != nil && !errors.Is(changed, ErrChanged):
+		return about(a, fmt.Errorf("after %d of %d bytes: %w", counter.count, file.Bytes, err))
+	case changed != nil || counter.count == file.Bytes:
+		return changed
 	}
 	return fmt.Errorf("%s: %d bytes came, but it has %d", file.Path, counter.count, file.Bytes)
 }
@@ -171,6 +173,9 @@ func about(a address, err error) error {
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
+
+// Refuse marks an error as one that needs a person.
+func Refuse(err error) error { return refusal{err} }
 
 // Refused reports whether an error needs a person, as bad credentials do, so that trying again is of no use.
 func Refused(err error) bool { return errors.As(err, new(refusal)) }

@@ -19,12 +19,13 @@ const MaxFiles = 100_000
 // ErrTooMany is for a search past MaxFiles.
 var ErrTooMany error = refusal{fmt.Errorf("it takes in over %d files", MaxFiles)}
 
-const wildcards = `*?[{\`
+// Wildcards are the characters that make a name a pattern.
+const Wildcards = `*?[{\`
 
 // IsPattern reports whether a name has wildcards.
 func IsPattern(name string) bool {
 	a, _ := parse(name) // The brackets of a host are none.
-	return strings.ContainsAny(a.path, wildcards)
+	return strings.ContainsAny(a.path, Wildcards)
 }
 
 // Match finds the files and folders that a name stands for, in the order of their names: the one of exactly that name,
@@ -92,7 +93,7 @@ func (s *search) sorted() []File {
 // match lists only the folders in which a wildcard has to be tried.
 func (s *search) match(ctx context.Context, folder string, segments []string) error {
 	segment, rest := segments[0], segments[1:]
-	wild := strings.IndexAny(segment, wildcards)
+	wild := strings.IndexAny(segment, Wildcards)
 	switch {
 	case segment == "**":
 		if len(rest) == 0 {
@@ -118,7 +119,7 @@ func (s *search) match(ctx context.Context, folder string, segments []string) er
 		}
 		return nil
 	}
-	files, err := s.list(ctx, folder, segment[:wild], func(name string) bool { return matches(segment, name) })
+	files, err := s.list(ctx, folder, segment[:wild], func(name string) bool { return Matches(segment, name) })
 	for i := 0; i < len(files) && err == nil; i++ {
 		if len(rest) == 0 {
 			s.found = append(s.found, files[i])
@@ -129,7 +130,8 @@ func (s *search) match(ctx context.Context, folder string, segments []string) er
 	return err
 }
 
-func matches(segment, name string) bool {
+// Matches is Match for one name, and the part of a pattern between two slashes.
+func Matches(segment, name string) bool {
 	matched, _ := doublestar.Match(segment, name) // What is no pattern may still be a name.
 	return name == segment || matched && (!strings.HasPrefix(name, ".") || strings.HasPrefix(segment, "."))
 }

@@ -48,6 +48,8 @@ func (b *bucket) connect(ctx context.Context) error {
 
 func (b *bucket) disconnect() {}
 
+func (b *bucket) isLink(string) bool { return false }
+
 func object(key string, size *int64, etag *string, modified *time.Time) File {
 	file := File{Path: key, Bytes: aws.ToInt64(size), Modified: aws.ToTime(modified).Truncate(time.Second)} // HEAD gives no finer time.
 	file.Version = cmp.Or(strings.Trim(aws.ToString(etag), `"`), file.Modified.UTC().Format(time.RFC3339))

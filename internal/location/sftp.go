@@ -88,12 +88,22 @@ func (s *sftpServer) stat(ctx context.Context, name string) (_ File, err error) 
 	return fileOf(name, info), nil
 }
 
+func (s *sftpServer) isLink(name string) bool {
+	info, err := s.client.Lstat(onServer(name))
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}
+
 func (s *sftpServer) list(ctx context.Context, folder, _ string, keep func(string) bool) (files []File, err error) {
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
 	defer s.watch(ctx, &err)()
 	entries, err := s.client.ReadDir(onServer(folder))
+	if err != nil { // The protocol has no code for a file in place of a folder.
+		if info, failure := s.client.Stat(onServer(folder)); failure == nil && !info.IsDir() {
+			return nil, nil
+		}
+	}
 	for _, info := range entries {
 		if !keep(info.Name()) {
 			continue
@@ -193,8 +203,8 @@ func (s *sftpServer) replace(from, to string) error {
 
 func (s *sftpServer) rename(ctx context.Context, from File, to string) (err error) {
 	defer s.watch(ctx, &err)()
-	if info, err := s.client.Lstat(onServer(from.Path)); err != nil || info.Mode()&fs.ModeSymlink != 0 {
-		return cmp.Or(err, errors.ErrUnsupported)
+	if s.isLink(from.Path) {
+		return errors.ErrUnsupported
 	}
 	if err := s.client.MkdirAll(path.Dir(onServer(to))); err != nil {
 		return err

@@ -40,6 +40,8 @@ type Orders struct {
 	Term time.Duration `json:"term,omitempty"`
 	// Leases has every attempt that the worker has claimed and not ended. It must stop any other.
 	Leases []Lease `json:"leases,omitempty"`
+	// Sensors has every attempt that the worker is to look after. It is nil if the server does not know yet.
+	Sensors *[]int64 `json:"sensors,omitempty"`
 }
 
 // Lease is a worker's right to go on with an attempt.

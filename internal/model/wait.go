@@ -11,25 +11,26 @@ const (
 	WaitTime     WaitKind = "time"
 	WaitEvent    WaitKind = "event"
 	WaitFile     WaitKind = "file"
+	WaitQuery    WaitKind = "query"
 	WaitDAG      WaitKind = "dag"
 	WaitApproval WaitKind = "approval"
 	WaitCall     WaitKind = "call"
 )
 
 // WaitKinds lists them all.
-var WaitKinds = []WaitKind{WaitPlace, WaitTime, WaitEvent, WaitFile, WaitDAG, WaitApproval, WaitCall}
+var WaitKinds = []WaitKind{WaitPlace, WaitTime, WaitEvent, WaitFile, WaitQuery, WaitDAG, WaitApproval, WaitCall}
 
 // Noun completes "waiting for ...".
 func (k WaitKind) Noun() string {
 	return map[WaitKind]string{
 		WaitPlace: "a worker, a pool or its turn", WaitTime: "its time", WaitEvent: "an event", WaitFile: "a file",
-		WaitDAG: "another DAG", WaitApproval: "approval", WaitCall: "the called run",
+		WaitQuery: "a query's answer", WaitDAG: "another DAG", WaitApproval: "approval", WaitCall: "the called run",
 	}[k]
 }
 
 // WaitKind follows from the attempt's topic.
 func (a Attempt) WaitKind() WaitKind {
-	switch start, _, _ := strings.Cut(a.Topic, ":"); {
+	switch start, _, _ := strings.Cut(strings.TrimPrefix(a.Topic, SensorTopicPrefix), ":"); {
 	case a.Topic == "" && a.Phase == Parked:
 		return WaitTime
 	case a.Topic == "" || start == "room":

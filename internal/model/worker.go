@@ -126,6 +126,7 @@ type Job struct {
 	Checkpoint     json.RawMessage   `json:"checkpoint,omitempty"`
 	Move           *Move             `json:"move,omitempty"`
 	Folder         string            `json:"folder,omitempty" doc:"What Dir is relative to, if not the worker's own folder."`
+	NoFolder       bool              `json:"no_folder,omitempty" doc:"It is a sensor's in a project, so a relative Dir leads nowhere."`
 	Watched        bool              `json:"watched,omitempty" doc:"Folder is in the watched folder, and is waited for if it has vanished."`
 	Secrets        []Hidden          `json:"secrets,omitempty" doc:"What to mask."`
 	KeyNote        string            `json:"key_note,omitempty" doc:"What the log is to say of the idempotency key."`

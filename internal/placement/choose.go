@@ -188,7 +188,7 @@ func (p *Pass) pool(name string) (*poolUse, error) {
 // ReadGroup reads a group's workers and their loads, unless the pass has.
 func (p *Pass) ReadGroup(group string) (err error) {
 	if _, known := p.fleets[group]; !known {
-		p.fleets[group], p.loads[group], err = p.fleet(p.tx, group)
+		p.fleets[group], p.loads[group], err = p.fleet(p.tx.Reader, group)
 	}
 	return err
 }

@@ -58,21 +58,21 @@ type member struct {
 }
 
 // fleet also gives the load of each worker.
-func (pl *Placer) fleet(tx *store.Tx, group string) (fleet, map[string]int, error) {
-	f := fleet{group: group, warmingUp: pl.listenedFor(tx.Now) < lateAfter}
-	f.lossProven = pl.listenedFor(tx.Now) >= pl.LostAfter
-	workers, loads, err := tx.WorkersAndLoads(group)
+func (pl *Placer) fleet(r *store.Reader, group string) (fleet, map[string]int, error) {
+	f := fleet{group: group, warmingUp: pl.listenedFor(r.Now) < lateAfter}
+	f.lossProven = pl.listenedFor(r.Now) >= pl.LostAfter
+	workers, loads, err := r.WorkersAndLoads(group)
 	if err != nil {
 		return f, nil, err
 	}
-	rules, err := pl.rulesOf(tx.Reader, group)
+	rules, err := pl.rulesOf(r, group)
 	for _, w := range workers {
 		if admits(rules, w) {
-			f.members = append(f.members, member{w, pl.Health(w, tx.Now)})
+			f.members = append(f.members, member{w, pl.Health(w, r.Now)})
 		}
 	}
 	if rules.XXLJob != nil {
-		f.warmingUp, f.unprobed = pl.listenedFor(tx.Now) < model.ExecutorLateAfter, len(f.members) < len(rules.XXLJob.Addresses)
+		f.warmingUp, f.unprobed = pl.listenedFor(r.Now) < model.ExecutorLateAfter, len(f.members) < len(rules.XXLJob.Addresses)
 	}
 	return f, loads, err
 }
@@ -187,7 +187,7 @@ func (f fleet) gone(name string) bool {
 // ShardWorkers names the workers of a group among which a step is dealt out, or says why that has to wait.
 // With everyWorker, it also waits for those that are only late.
 func (pl *Placer) ShardWorkers(tx *store.Tx, step model.Step, group, handler string, everyWorker bool) (names []string, wait string, err error) {
-	f, _, err := pl.fleet(tx, group)
+	f, _, err := pl.fleet(tx.Reader, group)
 	if err == nil {
 		err = pl.checkHandler(f, handler)
 	}

@@ -5,7 +5,10 @@ package rclonetest
 
 import (
 	"bufio"
+	"crypto"
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
 	"crypto/rand"
 	"encoding/pem"
 	"io"
@@ -62,7 +65,8 @@ func (s S3Server) Env() []string {
 type SFTPServer struct {
 	Server
 	Password, PrivateKey string
-	HostKey              ssh.PublicKey
+	// HostKey is the one that OpenSSH would be shown. OtherHostKey is of another kind.
+	HostKey, OtherHostKey ssh.PublicKey
 }
 
 // SFTP starts a server.
@@ -75,8 +79,12 @@ func SFTP(t testing.TB) SFTPServer {
 	s.Dir, s.PrivateKey, s.HostKey = t.TempDir(), userKey, hostPublic
 	require.NoError(t, os.WriteFile(filepath.Join(keys, "host"), []byte(hostKey), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(keys, "authorized"), ssh.MarshalAuthorizedKey(userPublic), 0o600))
+	other, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	hostKey, s.OtherHostKey = encodeKey(t, other)
+	require.NoError(t, os.WriteFile(filepath.Join(keys, "other"), []byte(hostKey), 0o600))
 	s.Relay = serve(t, "sftp", s.Dir, "--user", "vendor", "--pass", s.Password,
-		"--key", filepath.Join(keys, "host"), "--authorized-keys", filepath.Join(keys, "authorized"))
+		"--key", filepath.Join(keys, "host"), "--key", filepath.Join(keys, "other"), "--authorized-keys", filepath.Join(keys, "authorized"))
 	s.URL = "sftp://vendor@" + s.Address
 	s.Connection = map[string]string{"password": s.Password, "host_key": ssh.FingerprintSHA256(s.HostKey)}
 	return s
@@ -85,11 +93,15 @@ func SFTP(t testing.TB) SFTPServer {
 // NewKey returns a private key as ssh-keygen writes it, and its public key.
 func NewKey(t testing.TB) (string, ssh.PublicKey) {
 	t.Helper()
-	public, private, err := ed25519.GenerateKey(nil)
+	_, private, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
+	return encodeKey(t, private)
+}
+
+func encodeKey(t testing.TB, private crypto.Signer) (string, ssh.PublicKey) {
 	block, err := ssh.MarshalPrivateKey(private, "")
 	require.NoError(t, err)
-	key, err := ssh.NewPublicKey(public)
+	key, err := ssh.NewPublicKey(private.Public())
 	require.NoError(t, err)
 	return string(pem.EncodeToMemory(block)), key
 }
@@ -123,4 +135,19 @@ func serve(t testing.TB, protocol, dir string, flags ...string) *Relay {
 	}
 	t.Fatalf("rclone did not start: %s", said.String())
 	return nil
+}
+
+// OnEach runs a test on a new server of each kind, and on a local folder, which has no Relay.
+func OnEach(t *testing.T, test func(*testing.T, Server)) {
+	t.Parallel()
+	for kind, start := range map[string]func(*testing.T) Server{
+		"local": func(t *testing.T) Server { dir := t.TempDir(); return Server{Dir: dir, URL: dir} },
+		"s3":    func(t *testing.T) Server { return S3(t).Server },
+		"sftp":  func(t *testing.T) Server { return SFTP(t).Server },
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, start(t))
+		})
+	}
 }

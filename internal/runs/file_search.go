@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rota/rota/internal/filewait"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/runs/filewait"
 )
 
 // Passes come less often as waits and their folders grow, so that looking takes a small, even share of a core.

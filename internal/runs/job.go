@@ -29,9 +29,11 @@ func (s *Service) openAttempt(tx *store.Tx, ticket model.Ticket) (*runTx, model.
 	return rt, a, err
 }
 
-// Pulse is the placer's. With it, a service is all that a worker in the same process needs.
+// Pulse is the placer's, with the worker's sensors added.
 func (s *Service) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error) {
-	return s.Placer.Pulse(ctx, pulse)
+	orders, err := s.Placer.Pulse(ctx, pulse)
+	orders.Sensors = s.sensors.of(pulse.Group, pulse.Name)
+	return orders, err
 }
 
 // Begin gives a worker the right to run an attempt, and all that it needs to. Of all the deliveries

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/cache"
+	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/placement"
 	"github.com/rota/rota/internal/secrets/vault"
@@ -48,6 +49,7 @@ type Service struct {
 	// suspects are the runs that probably have a stray. They are only looked at sooner: the reconciler gets round to all.
 	suspects *worklist
 	logs     logIntake
+	sensors  sensorRoster
 }
 
 // New returns a service. Its background work starts with Sweep.
@@ -55,6 +57,7 @@ func New(config Config) *Service {
 	results := cache.New[resultKey, stepResult](resultsBytes)
 	s := &Service{Config: config, results: results, filesAwaited: newWorklist(), suspects: newWorklist(), logs: newLogIntake()}
 	s.kept.byKey = evaluations{}
+	s.sensors.changed = loop.NewWaker()
 	s.Placer.OnStrays = s.suspects.add
 	return s
 }

@@ -20,6 +20,7 @@ func (s *Service) Sweep(ctx context.Context) {
 	run("wake runs", time.Second, s.Store.Woken, s.deliverWakeups)
 	loops.Go(func() { s.watchUnsplit(ctx) })
 	run("look for awaited files", time.Second, s.filesAwaited.added, newFileSearch(s).pass)
+	run("share sensors among workers", time.Second, s.sensors.changed, s.shareSensors)
 	run("look for unclaimed attempts", reconcileEvery, nil, func(ctx context.Context) error { return s.Store.Update(ctx, s.suspectUnclaimed) })
 	run("end stray activities", reconcileEvery, s.suspects.added, s.checkSuspects)
 	run("let waiting calls begin", time.Second, nil, s.shareRoom)

@@ -43,8 +43,10 @@ func (rt *runTx) beginWait(step *dag.Step, a *model.Attempt, scope *runScope) (r
 	case wait.DAG != "":
 		a.Topic = model.DateTopic(wait.DAG, rt.run.Date)
 		return waitingForDate(wait.DAG, rt.run.Date), nil
+	case step.IsSensor():
+		return rt.beginSensor(step, a)
 	case wait.File != "":
-		return rt.beginFileWait(wait, a, scope)
+		return rt.beginFileWait(step, a, scope)
 	case wait.Until != "":
 		return rt.until(wait.Until, a, scope)
 	}
@@ -90,7 +92,7 @@ func (rt *runTx) checkWait(step *dag.Step, a *model.Attempt, request workflows.A
 		outputs, arrived, err = rt.eventArrival(step.Wait.Event, *a)
 	case kind == model.WaitDAG:
 		outputs, arrived, err = rt.runArrival(step.Wait.DAG, a)
-	} // An approval's answer and a file end the attempt as they come.
+	} // An approval's answer, a file and a query's answer end the attempt as they come.
 	switch {
 	case err != nil:
 		return err

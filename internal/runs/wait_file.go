@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/filewait"
+	"github.com/rota/rota/internal/location"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/runs/filewait"
 	"github.com/rota/rota/internal/secrets/mask"
 	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/internal/text/localpath"
@@ -22,7 +23,8 @@ const maxPath = 1024
 // sealedFileTopic stands, with an attempt's ID, for a topic whose path is sealed.
 const sealedFileTopic = model.FileTopicPrefix + "sealed:"
 
-func (rt *runTx) beginFileWait(wait *dag.Wait, a *model.Attempt, scope *runScope) (reason string, err error) {
+func (rt *runTx) beginFileWait(step *dag.Step, a *model.Attempt, scope *runScope) (reason string, err error) {
+	wait := step.Wait
 	value, err := scope.text("wait.file", wait.File)
 	if err != nil {
 		return "", err
@@ -31,8 +33,13 @@ func (rt *runTx) beginFileWait(wait *dag.Wait, a *model.Attempt, scope *runScope
 	if path == "" || len(path) > maxPath {
 		return "", model.StepErrorf("wait.file has %d bytes, and must have from 1 to %d", len(path), maxPath)
 	}
-	if err := localpath.Check(path); err != nil {
-		return "", model.StepErrorf("wait.file %w", shownError(err, localpath.Check(shown), value.Secrets))
+	switch remote := location.IsRemote(path); {
+	case remote && rt.spec.Defaults.Group != "" && !rt.Alone:
+		return "", model.StepErrorf("wait.file has turned out to be a URL: give the step itself a group, whose workers are to look")
+	case remote || localpath.Check(path) != nil: // The sensor says what is wrong with a URL.
+		return rt.beginSensor(step, a)
+	case !filepath.IsAbs(path) && rt.version.Project != nil:
+		return "", model.StepErrorf("%s", filewait.NoFolder)
 	}
 	if !filepath.IsAbs(path) {
 		path, shown = filepath.Join(rt.version.Dir(), path), filepath.Join(rt.version.Dir(), shown)
@@ -43,10 +50,8 @@ func (rt *runTx) beginFileWait(wait *dag.Wait, a *model.Attempt, scope *runScope
 	}
 	topic := a.Topic
 	rt.tx.AfterCommit(func() { rt.filesAwaited.add(topic) })
-	return waitingForFile(shown), nil
+	return filewait.WaitingFor(shown), nil
 }
-
-func waitingForFile(pattern string) string { return "waiting for the file " + pattern }
 
 // fileTopic says all that the search needs, so that a pass reads no run.
 func fileTopic(pattern string, stableFor *dag.Duration) string {
@@ -102,18 +107,32 @@ func (w *fileWait) about(text string) model.Value {
 	return value
 }
 
+// outputs leaves out a list that is too long, so that a wait for many files can still succeed.
+func (w *fileWait) outputs(paths []string) model.Values {
+	list := model.Value{JSON: model.JSON(paths), Secrets: w.topic.Secrets}
+	if list.Sealed() {
+		shown := make([]string, len(paths))
+		for i, path := range paths {
+			shown[i] = w.about(path).ShownText()
+		}
+		list.Masked = model.JSON(shown)
+	}
+	outputs := model.Values{"path": w.about(paths[0]), "paths": list}
+	if outputs.Plain().Size() > model.MaxOutputs {
+		delete(outputs, "paths")
+	}
+	return outputs
+}
+
 func (s *Service) findFile(ctx context.Context, pass *filewait.Pass, topic string, wait *fileWait) error {
-	path, stable, err := wait.Look(pass, time.Now())
+	seen, err := wait.Look(pass, time.Now)
 	switch {
 	case err != nil:
 		return s.endParked(ctx, topic, model.Outcome{State: model.Failed, Reason: "wait.file: " + wait.about(err.Error()).ShownText(), Final: true}, nil)
-	case stable:
-		return s.endParked(ctx, topic, model.Outcome{State: model.Succeeded}, model.Values{"path": wait.about(path)})
+	case seen.Paths != nil:
+		return s.endParked(ctx, topic, model.Outcome{State: model.Succeeded}, wait.outputs(seen.Paths))
 	}
-	reason := waitingForFile(wait.about(wait.Pattern).ShownText())
-	if path != "" {
-		reason = fmt.Sprintf("waiting for %s to stay unchanged for %s (stable_for)", wait.about(path).ShownText(), dag.Duration(wait.StableFor))
-	}
+	reason := wait.Reason(seen, func(name string) string { return wait.about(name).ShownText() })
 	if reason == wait.reason {
 		return nil
 	}

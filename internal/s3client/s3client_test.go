@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"testing/iotest"
 
@@ -31,4 +32,10 @@ func TestAnUploadInPartsIsWholeOrAbsent(t *testing.T) {
 	stored, err := os.ReadFile(filepath.Join(server.Dir, "big"))
 	require.NoError(t, err)
 	require.True(t, bytes.Equal(data, stored))
+
+	var once sync.Once
+	server.After(1<<20, func() (drop bool) { once.Do(func() { drop = true }); return drop })
+	rand.Read(data)
+	require.NoError(t, s3client.Upload(t.Context(), client, server.Bucket, "big", io.MultiReader(bytes.NewReader(data))), "a part that breaks is sent again")
+	require.True(t, server.Files(t)["big"] == string(data))
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/rota/rota/activities/builtin"
 	"github.com/rota/rota/dag"
-	"github.com/rota/rota/internal/text/localpath"
 	"github.com/rota/rota/internal/text/spelling"
 	"github.com/rota/rota/scheduler"
 )
@@ -32,9 +31,7 @@ func ParseIn(project *dag.Project, read ReadSQL, file string, source []byte) (*d
 
 func checkBuiltIn(definition *dag.Definition, step *dag.Step, read ReadSQL) (faults dag.Faults) {
 	if step.Wait != nil {
-		if err := localpath.Check(string(step.Wait.File)); err != nil {
-			return dag.Faults{definition.Fault("steps."+step.Name+".wait.file", "wait.file "+err.Error())}
-		}
+		return checkWait(definition, step)
 	}
 	var others []string
 	for _, handler := range builtin.Handlers {
@@ -49,6 +46,7 @@ func checkBuiltIn(definition *dag.Definition, step *dag.Step, read ReadSQL) (fau
 		for _, fault := range found {
 			faults = append(faults, definition.Fault(strings.TrimSuffix("steps."+step.Name+".with."+fault.Path, "."), fault.Error()))
 		}
+		faults = append(faults, checkCredentials(definition, "steps."+step.Name+".with", step.With)...)
 		return append(faults, checkWrites(definition, step, handler)...)
 	}
 	if hint := spelling.Hint(step.Uses, slices.Values(others)); hint != "" && step.Group == dag.LocalGroup {

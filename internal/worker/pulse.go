@@ -62,6 +62,9 @@ func (w *Worker) keepAlive(ctx context.Context) error {
 	if orders.NameHeld || errors.Is(err, model.ErrConflict) { // Another process has taken its place, and its attempts.
 		w.renewLeases(time.Now(), nil)
 	}
+	if orders.Sensors != nil {
+		w.followRoster(*orders.Sensors)
+	}
 	if orders.Drain || model.Refused(err) {
 		w.dismiss(err)
 		return nil

@@ -42,6 +42,17 @@ func (r Remote) Key(ctx context.Context, request model.KeyRequest) (model.KeyAns
 	return client.Post[model.KeyAnswer](ctx, r.API, "/worker/key", request)
 }
 
+// BeginSensor implements Link.
+func (r Remote) BeginSensor(ctx context.Context, ticket model.SensorTicket) (model.Job, error) {
+	return client.Post[model.Job](ctx, r.API, "/worker/sensor/begin", ticket)
+}
+
+// ReportSensor implements Link.
+func (r Remote) ReportSensor(ctx context.Context, report model.SensorReport) error {
+	_, err := client.Post[struct{}](ctx, r.API, "/worker/sensor/report", report)
+	return err
+}
+
 // Temporal returns a client that reaches Temporal through the proxies of the same servers, with the same token.
 func (r Remote) Temporal(logger *slog.Logger) (sdk.Client, error) {
 	var addresses []resolver.Address

@@ -27,6 +27,8 @@ type Link interface {
 	Begin(ctx context.Context, ticket model.Ticket) (model.Job, error)
 	Report(ctx context.Context, report model.Report) (model.Result, error)
 	Key(ctx context.Context, request model.KeyRequest) (model.KeyAnswer, error)
+	BeginSensor(ctx context.Context, ticket model.SensorTicket) (model.Job, error)
+	ReportSensor(ctx context.Context, report model.SensorReport) error
 }
 
 // Config describes a worker.
@@ -58,6 +60,7 @@ type Worker struct {
 	instance string
 	started  time.Time
 	pulses   pulses
+	sensors  sensors
 	handlers map[string]Handler
 	poller   sdk.Worker
 	folders  folders
@@ -84,7 +87,7 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 		held: map[model.TaskID]*heldTask{}, pulseNow: loop.NewWaker(), dismissed: make(chan error, 1),
 		largeBacklogs: semaphore.NewWeighted(largeBacklogs),
 	}
-	w.Capacity = cmp.Or(w.Capacity, DefaultCapacity)
+	w.Capacity, w.sensors = cmp.Or(w.Capacity, DefaultCapacity), newSensors()
 	for _, handler := range config.Handlers {
 		if _, taken := w.handlers[handler.Name]; taken {
 			return nil, fmt.Errorf("two handlers are named %s", handler.Name)

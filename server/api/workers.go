@@ -34,6 +34,15 @@ func workerRoutes(a *api) {
 		func(ctx context.Context, o ops.Ops, in *with[model.KeyRequest]) (model.KeyAnswer, error) {
 			return o.Key(ctx, in.Body)
 		})
+	answer(a, operation("POST /worker/sensor/begin", "For workers: get what a wait is to look for"),
+		func(ctx context.Context, o ops.Ops, in *with[model.SensorTicket]) (model.Job, error) {
+			return o.BeginSensor(ctx, in.Body)
+		})
+	seen := operation("POST /worker/sensor/report", "For workers: tell what a wait has seen")
+	seen.SkipValidateBody = true // As for a report.
+	answer(a, seen, func(ctx context.Context, o ops.Ops, in *with[model.SensorReport]) (struct{}, error) {
+		return struct{}{}, o.ReportSensor(ctx, in.Body)
+	})
 	report := operation("POST /worker/report", "For workers: send an attempt's output and outcome")
 	report.SkipValidateBody = true // The check would read outputs as floats, and refuse a large number.
 	answer(a, report,

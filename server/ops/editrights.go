@@ -73,9 +73,9 @@ func (o Ops) mayListen(r *store.Reader, definition *dag.Definition) error {
 }
 
 func (o Ops) mayWriteStep(r *store.Reader, step *dag.Step) error {
-	onServer := step.Group == dag.LocalGroup || step.Wait != nil && step.Wait.File != ""
+	onServer := step.Group == dag.LocalGroup || step.Wait != nil && step.Wait.File != "" && !step.IsSensor()
 	if onServer && o.Caller.May(model.RoleAdmin, []string{dag.LocalGroup}) != nil {
-		return model.Refuse(model.ErrForbidden, "step %s would use the server's own worker or disk, which only an admin may arrange; give it a group", step.Name)
+		return model.Refuse(model.ErrForbidden, "step %s would use the server's own worker or disk, which only an admin may arrange; give the step a group", step.Name)
 	}
 	return o.mayName(r, "step "+step.Name, step.Reads().Secrets, step.Group)
 }

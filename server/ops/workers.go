@@ -67,7 +67,7 @@ func (o Ops) Pulse(ctx context.Context, pulse model.Pulse) (model.Orders, error)
 	if err := cmp.Or(o.mayWork(pulse.Group), checkProtocol(pulse.Protocol)); err != nil {
 		return model.Orders{}, err
 	}
-	return o.s.Placer.Pulse(ctx, pulse)
+	return o.s.Runs.Pulse(ctx, pulse)
 }
 
 // Begin claims an attempt.
@@ -92,6 +92,22 @@ func (o Ops) Report(ctx context.Context, report model.Report) (model.Result, err
 		return model.Result{}, err
 	}
 	return o.s.Runs.Report(ctx, report)
+}
+
+// BeginSensor gives what a wait's look needs.
+func (o Ops) BeginSensor(ctx context.Context, ticket model.SensorTicket) (model.Job, error) {
+	if err := o.mayWork(ticket.Group); err != nil {
+		return model.Job{}, err
+	}
+	return o.s.Runs.BeginSensor(ctx, ticket)
+}
+
+// ReportSensor tells what a look has seen.
+func (o Ops) ReportSensor(ctx context.Context, report model.SensorReport) error {
+	if err := o.mayWork(report.Ticket.Group); err != nil {
+		return err
+	}
+	return o.s.Runs.ReportSensor(ctx, report)
 }
 
 func checkProtocol(version int) error {

@@ -80,7 +80,7 @@ func Open(ctx context.Context, step *activities.Step, url string, purpose Purpos
 	}
 	if err != nil {
 		s.Close()
-		return nil, s.connectFailure(err)
+		return nil, asJudged(s.connectFailure(err), err)
 	}
 	s.unwatch = onCancel(ctx, s.interrupt)
 	return s, nil

@@ -32,8 +32,12 @@ func (w *world) write(name, text string, age time.Duration) {
 func (w *world) after(seconds time.Duration, wantName string, wantStable bool) {
 	w.t.Helper()
 	w.now = w.now.Add(seconds * time.Second)
-	path, stable, err := w.Look(new(Pass), w.now)
+	seen, err := w.Look(new(Pass), func() time.Time { return w.now })
 	require.NoError(w.t, err)
+	path, stable := seen.Unstable, seen.Paths != nil
+	if stable {
+		path = seen.Paths[0]
+	}
 	if wantName != "" {
 		wantName = filepath.Join(w.dir, wantName)
 	}
@@ -86,7 +90,7 @@ func TestAFolderChangesWithWhatIsInIt(t *testing.T) {
 	w.after(30, "link", true)
 
 	budget := 2
-	_, err := measure(w.Pattern, &budget)
+	_, err := new(Pass).measure(w.Pattern, &budget)
 	require.ErrorIs(t, err, errTooMany)
 }
 

@@ -1,13 +1,16 @@
 package filewait
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/rota/rota/internal/location"
 )
 
-const wildcards = `*?[\`
+const wildcards = location.Wildcards
 
 // A Pass is one look at the disk that many watches share. It lists each folder once, and tries a pattern
 // only on the names that the pass before did not see. The zero Pass has none before it.
@@ -32,15 +35,23 @@ type folder struct {
 }
 
 // matches leaves out links that lead nowhere.
-func (p *Pass) matches(pattern string) []string {
-	if p.exists(pattern) { // What looks like a pattern may be a name.
-		return []string{pattern}
+func (p *Pass) matches(pattern string) (paths []string, err error) {
+	switch {
+	case p.exists(pattern): // What looks like a pattern may be a name.
+		return []string{pattern}, nil
+	case !strings.ContainsAny(pattern, wildcards):
+		return nil, nil
+	case !slices.Contains(strings.Split(pattern, "/"), "**"):
+		paths = slices.DeleteFunc(p.glob(pattern), func(path string) bool { return !p.exists(path) })
+		slices.Sort(paths)
+		return paths, nil
 	}
-	if !strings.ContainsAny(pattern, wildcards) {
-		return nil
-	}
-	return slices.DeleteFunc(p.glob(pattern), func(path string) bool { return !p.exists(path) })
+	p.Cost += treeCost
+	return (&Remote{Context: context.Background(), Client: new(location.Client)}).matches(pattern)
 }
+
+// treeCost stands for the names in a tree of folders, which is searched afresh each time.
+const treeCost = 10_000
 
 func (p *Pass) exists(path string) bool {
 	p.Cost++
@@ -99,7 +110,7 @@ func (f *folder) match(pattern string) []string {
 	}
 	prefix := pattern[:strings.IndexAny(pattern+"*", wildcards)]
 	for i, _ := slices.BinarySearch(untried, prefix); i < len(untried) && strings.HasPrefix(untried[i], prefix); i++ {
-		if ok, _ := filepath.Match(pattern, untried[i]); ok { // A pattern that is malformed matches nothing.
+		if location.Matches(pattern, untried[i]) {
 			names = append(names, untried[i])
 		}
 	}

@@ -22,7 +22,9 @@ func TestPassesMatchAsGlobDoesWhileFilesComeAndGo(t *testing.T) {
 		for _, pattern := range patterns {
 			if random.IntN(4) > 0 {
 				want, _ := filepath.Glob(w.dir + "/" + pattern)
-				require.Equal(t, fmt.Sprint(want), fmt.Sprint(pass.matches(w.dir+"/"+pattern)), pattern)
+				got, err := pass.matches(w.dir + "/" + pattern)
+				require.NoError(t, err)
+				require.Equal(t, fmt.Sprint(want), fmt.Sprint(got), pattern)
 			}
 		}
 	}
@@ -35,7 +37,9 @@ func TestAPassListsAFolderOnceForAllItsPatterns(t *testing.T) {
 		w.write(fmt.Sprint("old", i), "", 0)
 	}
 	for i := range patterns {
-		require.Empty(t, pass.matches(filepath.Join(w.dir, fmt.Sprint("*-", i, ".csv"))))
+		paths, err := pass.matches(filepath.Join(w.dir, fmt.Sprint("*-", i, ".csv")))
+		require.NoError(t, err)
+		require.Empty(t, paths)
 	}
 	require.Equal(t, 1+files+patterns, pass.Cost)
 }
