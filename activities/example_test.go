@@ -1,10 +1,13 @@
 package activities_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"log"
+	"os"
+	"testing/fstest"
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/activitytest"
@@ -74,4 +77,23 @@ func ExampleDataflow() {
 	// attempt 2 sends [c d]
 	// attempt 2 sends [e]
 	// the bank is away [2 processed 3 processed]
+}
+
+// In a project, a handler finds its files and leaves its own by Path.
+func ExampleStep_Path() {
+	handler := activities.Func("shout", func(_ context.Context, step *activities.Step, _ activities.None) (activities.None, error) {
+		text, err := os.ReadFile(step.Path("in.txt"))
+		if err != nil {
+			return activities.None{}, err
+		}
+		return activities.None{}, os.WriteFile(step.Path("out.txt"), bytes.ToUpper(text), 0o600)
+	})
+	attempt := activitytest.Attempt{Files: fstest.MapFS{"in.txt": {Data: []byte("hello")}}, Produces: []string{"out.txt"}}
+	fmt.Printf("%s\n", activitytest.Run[activities.None](context.Background(), handler, attempt).Files["out.txt"])
+
+	attempt.Produces = []string{"report.txt"}
+	fmt.Println(activitytest.Run[activities.None](context.Background(), handler, attempt).Err)
+	// Output:
+	// HELLO
+	// the step did not make report.txt (paths are relative to the project's root)
 }

@@ -66,6 +66,13 @@ func filesCommand() *cobra.Command {
 	})
 }
 
+// mentionFiles tells a person, such as an approver, that a run has some.
+func mentionFiles(ctx context.Context, api *client.Client, run string) {
+	if files, _ := client.Get[[]model.RunFile](ctx, api, client.Path("runs", run, "files"), query("limit", "1")); len(files) > 0 {
+		fmt.Printf("\nIts steps have produced files: `rota files %s` lists them.\n", run)
+	}
+}
+
 var partLabel = regexp.MustCompile(`^(.+)\[(\d+)\]$`)
 
 func stepQuery(label string) []string {

@@ -43,6 +43,7 @@ func showCommand() *cobra.Command {
 			printFacts(view)
 			printSteps(view.Steps, partsListed)
 			printStepOutputs(view.Steps)
+			mentionFiles(ctx, api, view.ID)
 		})
 	})
 }

@@ -19,7 +19,7 @@ import (
 
 var (
 	rounds   = flag.Int("rounds", 5, "how often each thing is measured")
-	only     = flag.String("only", "", "measure only the suites that match: compare, many, history, idle, cost, soak, remote, postgres, network, large, ceiling, alone, outputs, logs, waiting, patterns, copy")
+	only     = flag.String("only", "", "measure only the suites that match: compare, many, history, idle, cost, soak, remote, postgres, network, large, ceiling, project, alone, outputs, logs, waiting, patterns, copy")
 	soakFor  = flag.Duration("soak", 20*time.Minute, "how long memory is watched under load")
 	binary   = flag.String("rota", "", "the binary to measure (default: build it)")
 	database = flag.String("database", "", "for the suites on PostgreSQL: the URL of a user who may create databases")
@@ -63,7 +63,7 @@ func run(ctx context.Context) error {
 	defer measured.print()
 	for _, s := range []suite{
 		{"compare", compareSuite}, {"many", manySuite}, {"history", historySuite}, {"idle", idleSuite}, {"cost", costSuite},
-		{"remote", remoteSuite}, {"postgres", postgresSuite}, {"network", networkSuite}, {"large", largeSuite}, {"ceiling", ceilingSuite}, {"alone", aloneSuite}, {"soak", soakSuite},
+		{"remote", remoteSuite}, {"postgres", postgresSuite}, {"network", networkSuite}, {"large", largeSuite}, {"ceiling", ceilingSuite}, {"project", projectSuite}, {"alone", aloneSuite}, {"soak", soakSuite},
 		{"outputs", outputsSuite}, {"logs", logsSuite}, {"waiting", waitingSuite}, {"patterns", patternsSuite}, {"copy", copySuite},
 	} {
 		if wanted.MatchString(s.name) {

@@ -70,6 +70,8 @@ var targets = []target{
 	{"Listing 1,000,000 runs: times 10,000", "1000000 runs: " + listName, "10000 runs: " + listName, 0, 2},
 	{"Chain of 1,000: times that of 100", "Rota: " + longChainName, "Rota: " + chainName, 0, 12},
 	{"Fan-out of 5,000: times that of 500", "Rota: " + wideFanName, "Rota: " + fanName, 0, 12},
+	{"A project of 2,000 files: ms added to a step", projectChainName, "", 0, 20},
+	{"The same, to an item of a fan-out", projectFanName, "", 0, 20},
 	{"Idle with 200 DAGs: MB", "idle: " + memoryName, "", 0, 200},
 	{"Round trips for a scheduled run", tripsName, "", 0, 25},
 	{"Runs a second 2 ms away: share of those with no delay", rateAt(2 * time.Millisecond), rateAt(0), 0.7, math.Inf(1)},

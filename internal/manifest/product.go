@@ -3,6 +3,8 @@ package manifest
 import (
 	"fmt"
 	"path"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -41,22 +43,31 @@ func (p Product) Covers(name string) bool {
 
 // Numbered gives the path under which an item or a shard leaves a file that all of them name: out/part.csv.gz is out/part-00003.csv.gz.
 func Numbered(name string, part int) string {
-	base := path.Base(name)
-	ending := ""
-	if dot := strings.Index(base[1:], "."); dot >= 0 {
-		ending = base[1+dot:]
-	}
-	return fmt.Sprintf("%s-%05d%s", strings.TrimSuffix(name, ending), part, ending)
+	stem, ending := cutEnding(name)
+	return fmt.Sprintf("%s-%05d%s", stem, part, ending)
 }
 
-// Overlay gives the files of both manifests. Where both have a path, it is the upper one's.
-func (m Manifest) Overlay(upper Manifest) (Manifest, error) {
-	if len(upper) == 0 {
-		return m, nil
+// IsNumbered reports whether a path is what Numbered makes of a name, for any item or shard.
+func IsNumbered(path, name string) bool {
+	stem, ending := cutEnding(name)
+	part, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(path, stem+"-"), ending))
+	return err == nil && path == Numbered(name, part)
+}
+
+func cutEnding(name string) (stem, ending string) {
+	if base := path.Base(name); strings.Contains(base[1:], ".") {
+		ending = base[1+strings.Index(base[1:], "."):]
 	}
+	return strings.TrimSuffix(name, ending), ending
+}
+
+// Overlay gives the files of both manifests, less those of the lower that the upper has too or that are removed.
+func (m Manifest) Overlay(upper Manifest, removed []string) (Manifest, error) {
+	removed = slices.Sorted(slices.Values(removed))
 	both := append(make(Manifest, 0, len(m)+len(upper)), upper...)
 	for _, f := range m {
-		if _, replaced := upper.Find(f.Path); !replaced {
+		_, replaced := upper.Find(f.Path)
+		if _, gone := slices.BinarySearch(removed, f.Path); !replaced && !gone {
 			both = append(both, f)
 		}
 	}

@@ -23,8 +23,9 @@ type ListRequest struct {
 
 // FileList answers it.
 type FileList struct {
-	Files manifest.Manifest `json:"files"`
-	Notes []string          `json:"notes,omitempty" doc:"What the log is to say of files that are not there."`
+	Files   manifest.Manifest `json:"files"`
+	Removed []string          `json:"removed,omitempty" doc:"The paths that earlier steps have deleted."`
+	Notes   []string          `json:"notes,omitempty" doc:"What the log is to say of files that are not there."`
 }
 
 // FetchRequest asks for contents from an attempt's lists, one after another.
@@ -40,11 +41,13 @@ const MaxFetch = 5000
 type StoreRequest struct {
 	Ticket Ticket            `json:"ticket"`
 	Files  manifest.Manifest `json:"files"`
+	// Removed has the paths that it was given, and has deleted from what it produces.
+	Removed []string `json:"removed,omitempty"`
 	// Masked has what may be shown of the paths that hold a secret.
 	Masked map[string]string `json:"masked,omitempty"`
 }
 
-// RunFile is a file, or an empty folder, that a step has produced.
+// RunFile is a file or an empty folder that a step has produced, or its word that later steps are not to have one.
 type RunFile struct {
 	RunID     string      `db:"run_id" json:"-"`
 	Step      string      `db:"step" json:"step"`
@@ -55,6 +58,7 @@ type RunFile struct {
 	Size      int64       `db:"size" json:"size"`
 	Mode      fs.FileMode `db:"mode" json:"mode,omitempty"`
 	Dir       bool        `db:"is_dir" json:"-"`
+	Removed   bool        `db:"removed" json:"-"`
 	// SealedPath is the true path, encrypted, if Path has a secret masked.
 	SealedPath []byte `db:"sealed_path" json:"-"`
 }

@@ -53,10 +53,10 @@ func (f fleet) describeMove(a *model.Attempt) string {
 	case len(others) == 0:
 		return ""
 	case a.Worker == a.Upstream[0]:
-		return fmt.Sprintf("it goes to worker %s, but steps before it also ran on %s, whose files stay there", a.Worker, strings.Join(others, ", "))
+		return fmt.Sprintf("it goes to worker %s, but steps before it also ran on %s, and files left on their disks stay there", a.Worker, strings.Join(others, ", "))
 	}
 	_, unfit := f.fit(a, a.Upstream[0])
-	return fmt.Sprintf("it moves to worker %s, since worker %s, which ran the steps before it, %s; their files stay there", a.Worker, a.Upstream[0], unfit)
+	return fmt.Sprintf("it moves to worker %s, since worker %s, which ran the steps before it, %s; files left on its disk stay there", a.Worker, a.Upstream[0], unfit)
 }
 
 // LeftBehind lists the workers that an attempt would have followed, other than the one that it has.

@@ -103,13 +103,30 @@ func (s *Storage) Put(ctx context.Context, files []manifest.File, stream io.Read
 	} else if err != nil {
 		return fmt.Errorf("store files in %s: %w", s.backend, err)
 	}
-	return s.markStored(ctx, written...)
+	if err = s.markStored(ctx, written...); errors.Is(err, errDiscarded) {
+		err = errors.Join(err, s.deleteUnrecorded(ctx, files, written))
+	}
+	return err
+}
+
+// errDiscarded is worth another try: the last run that had the same content was deleted just then.
+var errDiscarded = errors.New("the content was deleted as unused while it was being sent")
+
+// deleteUnrecorded removes objects that were written after the collector had been.
+func (s *Storage) deleteUnrecorded(ctx context.Context, files []manifest.File, written []store.Content) error {
+	recorded, err := s.store.Read(ctx).Contents(files)
+	for i := 0; i < len(files) && err == nil; i++ {
+		if object := written[i].Object; recorded[files[i].Hash].Object != object {
+			err = s.backend.delete(ctx, object)
+		}
+	}
+	return err
 }
 
 func (s *Storage) markStored(ctx context.Context, written ...store.Content) error {
 	marked, err := store.Get(ctx, s.store, func(tx *store.Tx) (bool, error) { return tx.MarkStored(written) })
 	if err == nil && !marked {
-		err = errors.New("the content was deleted as unused while it was being sent")
+		err = errDiscarded
 	}
 	return err
 }

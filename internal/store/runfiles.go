@@ -17,9 +17,11 @@ func (tx *Tx) SaveRunFiles(a model.Attempt, files []model.RunFile) error {
 	if err := tx.deleteRunFiles(`run_id = ? AND step = ? AND part = ?`, a.RunID, a.Step, a.Position()); err != nil {
 		return err
 	}
-	described := make([]manifest.File, len(files))
-	for i, f := range files {
-		described[i] = f.File()
+	var described []manifest.File
+	for _, f := range files {
+		if !f.Removed {
+			described = append(described, f.File())
+		}
 	}
 	if err := tx.useContents(described, false); err != nil {
 		return err
@@ -66,9 +68,9 @@ type FileSearch struct {
 	Offset, Limit int
 }
 
-// RunFiles lists what a run's steps have produced, by path. It leaves out empty folders.
+// RunFiles lists what a run's steps have produced, by path. It has only regular files.
 func (r *Reader) RunFiles(run string, search FileSearch) ([]model.RunFile, error) {
-	where := conditions{produced + ` AND NOT f.is_dir`, []any{run}}
+	where := conditions{produced + ` AND NOT f.is_dir AND NOT f.removed`, []any{run}}
 	where.add(search.Path != "", `f.path = ?`, search.Path)
 	where.add(search.Within != "", `f.path >= ? AND f.path < ? AND (f.path = ? OR f.path > ?)`, search.Within, search.Within+"0", search.Within, search.Within+"/")
 	where.add(search.Step != "", `f.step = ?`, search.Step)

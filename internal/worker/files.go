@@ -107,7 +107,7 @@ func (f folders) list(ctx context.Context, t transfer, name string, project *mod
 		return list, err
 	}
 	if err = list.Files.CheckTree(); err == nil && project != nil {
-		list.Files, err = project.Files.Overlay(list.Files)
+		list.Files, err = project.Files.Overlay(list.Files, list.Removed)
 	}
 	if err != nil {
 		return list, Final(fmt.Errorf("the files of the project and of earlier steps do not fit in one folder: %w", err))
@@ -124,15 +124,10 @@ func (f folders) keep(ctx context.Context, t transfer, folder *workdir.Folder, j
 	for _, note := range produced.Notes {
 		_, _ = fmt.Fprintln(t.log, "rota:", note)
 	}
-	if len(produced.Files) == 0 {
+	if len(produced.Files)+len(produced.Removed) == 0 {
 		return nil
 	}
-	request, secrets := model.StoreRequest{Files: produced.Files, Masked: map[string]string{}}, mask.Of(job.Secrets...)
-	for _, file := range produced.Files {
-		if masked := secrets.Text(file.Path); masked != file.Path {
-			request.Masked[file.Path] = masked
-		}
-	}
+	request := storeRequest(produced, mask.Of(job.Secrets...))
 	size := produced.Files.Size()
 	if size > largeUpload {
 		select {
@@ -147,6 +142,24 @@ func (f folders) keep(ctx context.Context, t transfer, folder *workdir.Folder, j
 	}
 	produced.Cache()
 	count := len(slices.DeleteFunc(slices.Clone(produced.Files), func(f manifest.File) bool { return f.Dir }))
-	_, _ = fmt.Fprintf(t.log, "rota: produced %s, %s\n", english.Plural(count, "file", ""), humanize.IBytes(uint64(size)))
+	summary := fmt.Sprintf("produced %s, %s", english.Plural(count, "file", ""), humanize.IBytes(uint64(size)))
+	if len(produced.Removed) > 0 {
+		summary += fmt.Sprintf("; later steps do not get %d that it was given", len(produced.Removed))
+	}
+	_, _ = fmt.Fprintln(t.log, "rota:", summary)
 	return nil
+}
+
+func storeRequest(produced *workdir.Produced, secrets mask.Mask) model.StoreRequest {
+	request := model.StoreRequest{Files: produced.Files, Removed: produced.Removed, Masked: map[string]string{}}
+	paths := slices.Clone(produced.Removed)
+	for _, file := range produced.Files {
+		paths = append(paths, file.Path)
+	}
+	for _, path := range paths {
+		if masked := secrets.Text(path); masked != path {
+			request.Masked[path] = masked
+		}
+	}
+	return request
 }

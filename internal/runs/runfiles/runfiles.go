@@ -3,6 +3,7 @@ package runfiles
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -66,7 +67,7 @@ func (s *Service) List(ctx context.Context, request model.ListRequest) (list mod
 		list.Files, err = s.project(r, version)
 		return list, err
 	}
-	if list.Files, err = s.upstream(r, version, a); err != nil {
+	if list, err = s.upstream(r, version, a); err != nil {
 		return list, err
 	}
 	steps, err := r.Steps(a.RunID)
@@ -91,35 +92,37 @@ func (s *Service) project(r *store.Reader, version *catalog.Version) (manifest.M
 	return files, err
 }
 
-func (s *Service) upstream(r *store.Reader, version *catalog.Version, a model.Attempt) (manifest.Manifest, error) {
+func (s *Service) upstream(r *store.Reader, version *catalog.Version, a model.Attempt) (list model.FileList, err error) {
 	rows, err := r.FilesOfSteps(a.RunID, version.DAG.Producers(a.Step), MaxReceived)
 	if err != nil {
-		return nil, err
+		return list, err
 	}
 	if len(rows) > MaxReceived {
-		return nil, model.Refuse(model.ErrInvalid, "the steps before this one produced more than %d files, which is the most; put them in archives", MaxReceived)
+		return list, model.Refuse(model.ErrInvalid, "the steps before this one produced more than %d files, which is the most; put them in archives", MaxReceived)
 	}
 	byPath := map[string][]model.RunFile{}
 	for _, row := range rows {
 		path := []byte(row.Path)
 		if len(row.SealedPath) > 0 {
 			if path, err = s.vault.Open(sealLabel(a), row.SealedPath); err != nil {
-				return nil, model.Refuse(model.ErrInvalid, "the name of %s cannot be read: %v", row.Path, err)
+				return list, model.Refuse(model.ErrInvalid, "the name of %s cannot be read: %v", row.Path, err)
 			}
 		}
 		byPath[string(path)] = append(byPath[string(path)], row)
 	}
-	files := make(manifest.Manifest, 0, len(byPath))
 	for path, rivals := range byPath {
 		newest, err := Newest(version.DAG, rivals)
 		if err != nil {
-			return nil, model.Refuse(model.ErrConflict, "%v: give each its own name", err)
+			return list, model.Refuse(model.ErrConflict, "%v: give each its own name", err)
 		}
-		newest.Path = path
-		files = append(files, newest.File())
+		if newest.Path = path; newest.Removed {
+			list.Removed = append(list.Removed, path)
+		} else {
+			list.Files = append(list.Files, newest.File())
+		}
 	}
-	files.Sort()
-	return files, nil
+	list.Files.Sort()
+	return list, nil
 }
 
 func sealLabel(a model.Attempt) string { return "file of " + a.RunID }
@@ -165,7 +168,10 @@ func (s *Service) Store(ctx context.Context, request model.StoreRequest, content
 	if len(version.DAG.Step(a.Step).Produces) == 0 || slices.ContainsFunc(request.Files, func(f manifest.File) bool { return f.Link != "" }) {
 		return model.Refuse(model.ErrInvalid, "only a step with produces leaves files, and none leaves links")
 	}
-	rows, shown := s.rowsOf(a, request)
+	rows, shown, err := s.rowsOf(a, request)
+	if err != nil {
+		return err
+	}
 	if err := s.storage.Put(ctx, shown, contents); err != nil {
 		return err
 	}
@@ -173,21 +179,37 @@ func (s *Service) Store(ctx context.Context, request model.StoreRequest, content
 		if _, err := claimed(tx.Reader, request.Ticket); err != nil {
 			return err
 		}
-		return tx.SaveRunFiles(a, rows)
+		err := tx.SaveRunFiles(a, rows)
+		if model.Refused(err) { // The content has just gone with another run, so the worker is to send it again.
+			return errors.New(err.Error())
+		}
+		return err
 	})
 }
 
 // rowsOf also gives the files as they may be shown. Names that are alike once they are masked are told apart by a number.
-func (s *Service) rowsOf(a model.Attempt, request model.StoreRequest) (rows []model.RunFile, shown []manifest.File) {
-	for i, f := range request.Files {
-		row := model.RunFile{RunID: a.RunID, Step: a.Step, Part: a.Position(), AttemptID: a.ID, Path: f.Path, Hash: f.Hash, Size: f.Size, Mode: f.Mode, Dir: f.Dir}
-		if masked := request.Masked[f.Path]; masked != "" {
-			row.Path, row.SealedPath = masked, s.vault.Seal(sealLabel(a), []byte(f.Path))
-			if len(request.Masked) > 1 {
+func (s *Service) rowsOf(a model.Attempt, request model.StoreRequest) (rows []model.RunFile, shown []manifest.File, err error) {
+	for _, f := range request.Files {
+		rows = append(rows, model.RunFile{Path: f.Path, Hash: f.Hash, Size: f.Size, Mode: f.Mode, Dir: f.Dir})
+	}
+	for _, path := range request.Removed {
+		rows = append(rows, model.RunFile{Path: path, Removed: true})
+	}
+	taken := make(map[string]bool, len(rows))
+	for i := range rows {
+		row := &rows[i]
+		row.RunID, row.Step, row.Part, row.AttemptID = a.RunID, a.Step, a.Position(), a.ID
+		if masked := request.Masked[row.Path]; masked != "" {
+			if row.Path, row.SealedPath = masked, s.vault.Seal(sealLabel(a), []byte(row.Path)); taken[masked] {
 				row.Path = manifest.Numbered(masked, i)
 			}
 		}
-		rows, shown = append(rows, row), append(shown, row.File())
+		if manifest.CheckPath(row.Path) != nil || taken[row.Path] {
+			return nil, nil, model.Refuse(model.ErrInvalid, "the path %.200q is not a proper one, or is listed twice", row.Path)
+		}
+		if taken[row.Path] = true; !row.Removed {
+			shown = append(shown, row.File())
+		}
 	}
-	return rows, shown
+	return rows, shown, nil
 }

@@ -34,6 +34,7 @@ CREATE TABLE run_files (
     size BIGINT NOT NULL,
     mode INTEGER NOT NULL,
     is_dir BOOLEAN NOT NULL,
+    removed BOOLEAN NOT NULL,
     sealed_path BYTEA,
     PRIMARY KEY (run_id, step, part, path)
 );

@@ -19,6 +19,8 @@ import (
 // Produced is what an attempt leaves for the steps after it.
 type Produced struct {
 	Files manifest.Manifest
+	// Removed has the paths that it was given, and that later steps are not to have.
+	Removed []string
 	// Notes are for the attempt's log.
 	Notes []string
 
@@ -75,7 +77,25 @@ func (f *Folder) Collect(ctx context.Context, products []manifest.Product, part 
 		produced.Files, produced.sources[name] = append(produced.Files, file), source
 	}
 	produced.Files.Sort()
+	for _, given := range f.plan.Files {
+		if _, replaced := produced.Files.Find(given.Path); !replaced && c.isRemoved(given, products, part) {
+			produced.Removed = append(produced.Removed, given.Path)
+		}
+	}
 	return produced, produced.Files.Check()
+}
+
+// isRemoved reports whether the step has deleted a file that it would have produced. The numbered files of
+// an earlier fan-out count as deleted too, or those past this one's last number would be read with its own.
+func (c *collector) isRemoved(given manifest.File, products []manifest.Product, part int) bool {
+	return slices.ContainsFunc(products, func(product manifest.Product) bool {
+		if !product.Covers(given.Path) {
+			name, kept := c.found[product.Path]
+			return part == 0 && kept && name != product.Path && manifest.IsNumbered(given.Path, product.Path)
+		}
+		now, err := c.root.Lstat(given.Path)
+		return err != nil || now.IsDir() != given.Dir || now.Mode()&fs.ModeSymlink != 0 && !c.folder.unchanged(given.Path)
+	})
 }
 
 func (c *collector) named(product manifest.Product, part int, answeredFor bool) (note string, err error) {

@@ -4,20 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/rota/rota/internal/manifest"
 )
-
-// Fetch gets the contents of regular files, and calls take with each. It may call it again for one that it could not read to its end.
-type Fetch func(ctx context.Context, files []manifest.File, take func(manifest.File, io.Reader) error) error
 
 // Folder is where an attempt runs. It belongs to one goroutine at a time.
 type Folder struct {
@@ -79,10 +74,7 @@ func (f *Folder) rename() error {
 
 // sync makes the folder hold the files, and nothing else.
 func (f *Folder) sync(ctx context.Context, files manifest.Manifest, fetch Fetch) error {
-	missing, err := f.clear(files)
-	if err == nil {
-		missing, err = f.fill(ctx, missing)
-	}
+	missing, err := f.layOut(ctx, files, func(string) bool { return true })
 	if err != nil {
 		return fmt.Errorf("make the step's folder: %w", err)
 	}
@@ -92,16 +84,50 @@ func (f *Folder) sync(ctx context.Context, files manifest.Manifest, fetch Fetch)
 	return f.settle()
 }
 
-// restore is as much of sync as needs no server, for a folder that is to be idle.
+// restore does ahead what would take sync longest, for a folder that is to be idle. It needs no server,
+// and leaves the files of folders that have not changed for sync to check.
 func (f *Folder) restore(ctx context.Context, files manifest.Manifest) error {
-	if err := f.rename(); err != nil {
+	err := f.rename()
+	if err == nil {
+		_, err = f.layOut(ctx, files, func(name string) bool { return f.dirs[parentOf(name)].changed == 0 })
+	}
+	if err != nil {
 		return err
 	}
-	return f.sync(ctx, files, func(context.Context, []manifest.File, func(manifest.File, io.Reader) error) error { return nil })
+	return f.settle()
 }
 
-// clear removes all that is not wanted or has changed, makes the folders, and returns the files that are missing then.
-func (f *Folder) clear(files manifest.Manifest) (missing []manifest.File, err error) {
+// layOut removes all that is not wanted, and those of the suspect files that have changed. It returns what the cache cannot replace.
+func (f *Folder) layOut(ctx context.Context, files manifest.Manifest, suspect func(string) bool) (missing []manifest.File, err error) {
+	if err := f.clear(files); err != nil {
+		return nil, err
+	}
+	root, err := os.Open(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	within := int(root.Fd())
+	for _, file := range files {
+		had, known := f.files[file.Path]
+		if file.Dir || known && !suspect(file.Path) {
+			continue
+		}
+		if known {
+			if now, err := stampIn(within, file.Path); err == nil && now == had.stamp {
+				continue
+			}
+			if err := f.throwOut(file.Path); err != nil {
+				return nil, err
+			}
+		}
+		missing = append(missing, file)
+	}
+	return f.fill(ctx, missing)
+}
+
+// clear makes the folders that the files need, and removes from them all that is not wanted.
+func (f *Folder) clear(files manifest.Manifest) error {
 	dirs := foldersOf(files)
 	for name := range f.dirs {
 		if _, wanted := slices.BinarySearchFunc(dirs, name, rootFirst); !wanted {
@@ -115,21 +141,10 @@ func (f *Folder) clear(files manifest.Manifest) (missing []manifest.File, err er
 	}
 	for _, name := range dirs { // Each after the one that it is in, so no path leads through a link.
 		if err := f.clearFolder(name); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	for _, file := range files {
-		if file.Dir || f.unchanged(file.Path) {
-			continue
-		}
-		if _, had := f.files[file.Path]; had {
-			if err := f.throwOut(file.Path); err != nil {
-				return nil, err
-			}
-		}
-		missing = append(missing, file)
-	}
-	return missing, nil
+	return nil
 }
 
 // foldersOf lists the root and all the folders that the files need, in the order of rootFirst.
@@ -248,90 +263,4 @@ func (f *Folder) throwOut(name string) error {
 func (f *Folder) takeTrash() (trash []string) {
 	trash, f.trash = f.trash, nil
 	return trash
-}
-
-// fill puts in the files that need no server, and returns the others.
-func (f *Folder) fill(ctx context.Context, files []manifest.File) (missing []manifest.File, err error) {
-	for _, file := range files {
-		if err := context.Cause(ctx); err != nil {
-			return nil, err
-		}
-		if file.Size == 0 {
-			if err := f.put(file, strings.NewReader("")); err != nil {
-				return nil, err
-			}
-		} else if content := f.home.cache.open(file); content == nil {
-			missing = append(missing, file)
-		} else if errors.Join(f.put(file, file.Verified(content)), content.Close()) != nil {
-			f.home.cache.drop(file)
-			missing = append(missing, file)
-		}
-	}
-	return missing, nil
-}
-
-// fetch lets one of the attempts that start together get what they all lack.
-func (f *Folder) fetch(ctx context.Context, files []manifest.File, fetch Fetch) (err error) {
-	if i := slices.IndexFunc(files, f.home.cache.takes); i >= 0 {
-		if done := f.home.cache.claim(ctx, files[i].Hash); done != nil {
-			defer done()
-		} else if files, err = f.fill(ctx, files); err != nil {
-			return err
-		}
-	}
-	if len(files) == 0 {
-		return nil
-	}
-	return fetch(ctx, files, func(file manifest.File, content io.Reader) error {
-		return f.home.cache.tee(file, content, func(content io.Reader) error { return f.put(file, content) })
-	})
-}
-
-// put leaves nothing if it fails.
-func (f *Folder) put(file manifest.File, content io.Reader) (err error) {
-	f.touch(parentOf(file.Path))
-	if file.Link != "" {
-		err = os.Symlink(file.Link, f.at(file.Path))
-	} else {
-		err = write(f.at(file.Path), file.Mode, content)
-	}
-	if err != nil {
-		return err
-	}
-	made, err := stampOf(f.at(file.Path))
-	f.files[file.Path], f.newest = laid{file, made}, max(f.newest, made.changed)
-	return err
-}
-
-func write(path string, mode fs.FileMode, content io.Reader) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
-		_ = os.Remove(path)
-	}
-	return err
-}
-
-// settle stamps the folders whose lists have changed, and sees to it that any later change will show.
-func (f *Folder) settle() error {
-	for name, had := range f.dirs {
-		if had.changed == 0 && name != "." { // The root is renamed, so it is always looked at.
-			now, err := stampOf(f.at(name))
-			if err != nil {
-				return err
-			}
-			f.dirs[name], f.newest = now, max(f.newest, now.changed)
-		}
-	}
-	if f.newest != 0 && !f.home.awaitTick(f.newest) {
-		return fmt.Errorf("the clock of the file system at %s stands still, or has been set back", f.home.path)
-	}
-	// A process that was being started while a script was written holds it open, and running it would fail as "text file busy".
-	syscall.ForkLock.RLock()
-	f.newest = 0
-	syscall.ForkLock.RUnlock()
-	return nil
 }

@@ -23,9 +23,12 @@ type identity struct {
 	mode, owner, group uint32
 }
 
-func stampOf(path string) (stamp, error) {
+func stampOf(path string) (stamp, error) { return stampIn(unix.AT_FDCWD, path) }
+
+// stampIn starts from an open folder, which spares the kernel most of a long path.
+func stampIn(dir int, path string) (stamp, error) {
 	var s unix.Stat_t
-	if err := unix.Lstat(path, &s); err != nil {
+	if err := unix.Fstatat(dir, path, &s, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return stamp{}, &os.PathError{Op: "lstat", Path: path, Err: err}
 	}
 	return stamp{identity{s.Ino, uint32(s.Mode), s.Uid, s.Gid}, s.Size, s.Mtim.Nano(), s.Ctim.Nano()}, nil //nolint:unconvert // Mode is shorter on macOS.
