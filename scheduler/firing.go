@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -15,28 +16,39 @@ import (
 // firedTogether is how many triggers share a transaction, and so its round trips.
 const firedTogether = 100
 
-// backlog is the triggers that this server has seen fall due, and is still firing.
+// backlog is the triggers that this server has seen fall due, and is still firing or has only just fired.
 type backlog struct {
-	mu sync.Mutex
-	// seen has when each was taken from the ring. It is zero if the server has stalled since.
-	seen     map[triggerRef]time.Time
+	mu       sync.Mutex
+	triggers map[triggerRef]firing
 	lastTake time.Time
 	failure  error
 }
 
-// add returns those that were not in it.
+type firing struct {
+	// seen is when it was taken from the ring. It is zero if the server has stalled since.
+	seen time.Time
+	// ended is zero while it is under way. Slots that fell due meanwhile were seen in time too.
+	ended time.Time
+}
+
+// add returns those that are not being fired yet.
 func (b *backlog) add(due map[triggerRef]struct{}, now time.Time) (added []triggerRef) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if now = now.Round(0); b.stalledBy(now) { // The monotonic clock stands still while a machine sleeps.
-		for trigger := range b.seen {
-			b.seen[trigger] = time.Time{}
+	now = now.Round(0) // The monotonic clock stands still while a machine sleeps.
+	stalled := b.stalledBy(now)
+	for trigger, f := range b.triggers {
+		switch {
+		case !f.ended.IsZero() && (stalled || now.Sub(f.ended).Abs() > MisfireThreshold):
+			delete(b.triggers, trigger)
+		case stalled:
+			b.triggers[trigger] = firing{}
 		}
 	}
 	b.lastTake = now
 	for _, trigger := range slices.SortedFunc(maps.Keys(due), triggerRef.compare) {
-		if _, firing := b.seen[trigger]; !firing {
-			b.seen[trigger], added = now, append(added, trigger)
+		if f, known := b.triggers[trigger]; !known || !f.ended.IsZero() {
+			b.triggers[trigger], added = firing{seen: cmp.Or(f.seen, now)}, append(added, trigger)
 		}
 	}
 	return added
@@ -46,11 +58,14 @@ func (b *backlog) stalledBy(now time.Time) bool {
 	return now.Round(0).Sub(b.lastTake) > MisfireThreshold
 }
 
-func (b *backlog) remove(triggers []triggerRef, failure error) {
+// end forgets that triggers were seen in time if they could not be fired: that is an outage, and no backlog.
+func (b *backlog) end(triggers []triggerRef, failure error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, trigger := range triggers {
-		delete(b.seen, trigger)
+		if b.triggers[trigger] = (firing{b.triggers[trigger].seen, b.lastTake}); failure != nil {
+			delete(b.triggers, trigger)
+		}
 	}
 	if b.failure == nil {
 		b.failure = failure
@@ -68,7 +83,7 @@ func (b *backlog) takeFailure() (failure error) {
 func (b *backlog) seenAt(trigger triggerRef, now time.Time) time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if seen := b.seen[trigger]; !seen.IsZero() && seen.Before(now) && !b.stalledBy(now) {
+	if seen := b.triggers[trigger].seen; !seen.IsZero() && seen.Before(now) && !b.stalledBy(now) {
 		return seen
 	}
 	return now
@@ -88,14 +103,14 @@ func (s *Scheduler) fireTogether(ctx context.Context, triggers []triggerRef) {
 	if err != nil {
 		left = triggers
 	}
-	s.backlog.remove(slices.DeleteFunc(slices.Clone(triggers), func(t triggerRef) bool { return slices.Contains(left, t) }), nil)
+	s.backlog.end(slices.DeleteFunc(slices.Clone(triggers), func(t triggerRef) bool { return slices.Contains(left, t) }), nil)
 	for _, trigger := range left {
 		s.firing.Go(func() {
 			err := s.store.Update(ctx, func(tx *store.Tx) error { return s.fire(tx, trigger) })
 			if err != nil {
 				err = fmt.Errorf("%s: %w", trigger.dag, err)
 			}
-			s.backlog.remove([]triggerRef{trigger}, err)
+			s.backlog.end([]triggerRef{trigger}, err)
 		})
 	}
 }

@@ -5,11 +5,15 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/internal/store/testdb"
 )
 
 func TestOnlyAnUnbrokenWaitInTheBacklogIsForgiven(t *testing.T) {
 	trigger, seen := triggerRef{"job", "key"}, time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)
-	b := backlog{seen: map[triggerRef]time.Time{}}
+	b := backlog{triggers: map[triggerRef]firing{}}
 	due := map[triggerRef]struct{}{trigger: {}}
 	require.Len(t, b.add(due, seen), 1)
 	now := seen
@@ -24,6 +28,38 @@ func TestOnlyAnUnbrokenWaitInTheBacklogIsForgiven(t *testing.T) {
 	b.add(nil, thawed)
 	require.Equal(t, thawed, b.seenAt(trigger, thawed))
 
-	b.remove([]triggerRef{trigger}, nil)
+	b.end([]triggerRef{trigger}, nil)
 	require.Len(t, b.add(due, thawed), 1)
+}
+
+func TestALockedDAGDelaysNoOtherAndMissesNoSlot(t *testing.T) {
+	url := testdb.Postgres(t)
+	w := setup(t, "10:30")
+	w.url = url
+	w.restart()
+	const source = "overlap: allow\nschedule: {every: 5s, start: 2027-03-01T11:00:00Z, misfire: skip}"
+	w.define(source)
+	w.defineAs("other", source)
+	w.jump("10:59:59")
+	require.NoError(t, w.store.Update(t.Context(), func(tx *store.Tx) error {
+		for second := range 12 {
+			if _, err := tx.AnyRunInLine("job"); err != nil { // This locks it, and keeps the transaction from idling.
+				return err
+			}
+			w.set(at("11:00").Add(time.Duration(second) * time.Second))
+			require.NoError(t, w.Scheduler.tick(t.Context(), func() {}))
+			require.Eventually(t, func() bool {
+				others, err := w.read().AdmittedRuns("other")
+				return err == nil && len(others) == second/5+1
+			}, time.Minute, time.Millisecond)
+		}
+		require.Len(t, w.runs(), 3)
+		return nil
+	}))
+	w.firing.Wait()
+	w.tick()
+	w.requireSlots("11:00", "11:00", "11:00:05", "11:00:05", "11:00:10", "11:00:10")
+	for _, run := range w.runs() {
+		require.Equal(t, model.BySchedule, run.Cause)
+	}
 }

@@ -41,7 +41,7 @@ type Scheduler struct {
 func New(s *store.Store, c *catalog.Catalog, log *slog.Logger) *Scheduler {
 	return &Scheduler{
 		store: s, catalog: c, log: log, maxOpen: MaxOpen,
-		startable: loop.NewWaker(), cancellable: loop.NewWaker(), backlog: backlog{seen: map[triggerRef]time.Time{}},
+		startable: loop.NewWaker(), cancellable: loop.NewWaker(), backlog: backlog{triggers: map[triggerRef]firing{}},
 	}
 }
 

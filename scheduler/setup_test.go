@@ -48,6 +48,7 @@ type world struct {
 	*Scheduler
 	t      require.TestingT
 	path   string
+	url    string // Of a PostgreSQL database that stands in for path.
 	clock  atomic.Int64
 	source func() time.Time // Stands in for clock, if set.
 	logs   strings.Builder
@@ -70,7 +71,7 @@ func newWorld(t require.TestingT, dir string, now time.Time) *world {
 }
 
 func (w *world) open() {
-	db, err := store.Open(context.Background(), store.Config{Path: w.path, Ephemeral: true, Now: w.now})
+	db, err := store.Open(context.Background(), store.Config{Path: w.path, URL: w.url, Ephemeral: true, Now: w.now})
 	require.NoError(w.t, err)
 	w.Scheduler = New(db, catalog.New(), slog.New(slog.NewTextHandler(&w.logs, nil)))
 }

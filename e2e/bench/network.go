@@ -213,13 +213,13 @@ func (r *rota) backfillAndCancel(ctx context.Context, dag string) error {
 	return r.api.Do(ctx, http.MethodPost, client.Path("backfills", started.ID, "cancel"), nil, nil)
 }
 
-// startAndCancel cancels a run once its first step has an attempt, and waits for its end.
+// startAndCancel cancels a run once an item of its first step has begun, and waits for its end.
 func (r *rota) startAndCancel(ctx context.Context, dag string) error {
 	run, err := client.Post[model.Run](ctx, r.api, client.Path("dags", dag, "runs"), nil)
 	for begun := false; !begun && err == nil; time.Sleep(200 * time.Millisecond) {
 		var view protocol.RunView
 		view, err = client.Get[protocol.RunView](ctx, r.api, client.Path("runs", run.ID), nil)
-		begun = len(view.Steps) > 0 && len(view.Steps[0].Attempts) > 0
+		begun = len(view.Steps) > 0 && view.Steps[0].PartStates[model.Running] > 0
 	}
 	if err == nil {
 		err = r.api.Do(ctx, http.MethodPost, client.Path("runs", run.ID, "cancel"), nil, nil)
