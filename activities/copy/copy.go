@@ -45,7 +45,10 @@ func transfer(ctx context.Context, step *activities.Step, in input) (out outputs
 	src := &source{step: step, in: in}
 	defer src.close()
 	defer func() {
-		if out.Files = src.files.found; err == nil || errors.Is(err, location.ErrChanged) {
+		for _, file := range src.files.found {
+			out.Files = append(out.Files, stepfiles.LastingFile(step, file))
+		}
+		if err == nil || errors.Is(err, location.ErrChanged) {
 			return
 		}
 		if cause := src.checkUnchanged(ctx); errors.Is(cause, location.ErrChanged) { // Such a file often ends in half a row.

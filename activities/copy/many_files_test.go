@@ -36,6 +36,7 @@ func TestManyFilesAreOneSource(t *testing.T) {
 	wider := []string{dir + "a.csv", dir + "wider/e.csv"}
 	assert.Equal(t, "n,order_id,note\n1,1,\n3,3,x\n", export(t, with{"files": wider, "union_by_name": true}, "out.csv"))
 
+	assert.ErrorContains(t, try(t.Context(), with{"file": dir + "*.csv"}, with{"file": dir + "c.csv"}).Err, "the pattern matches the target")
 	for says, from := range map[string]with{
 		`wider/e.csv has the column "note", and a.csv does not`: {"files": wider},
 		"bad/f.csv: line 3":                  {"file": dir + "**/[af].csv"},

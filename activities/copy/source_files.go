@@ -70,6 +70,9 @@ func (s *source) fetchFiles(ctx context.Context) error {
 		return err
 	}
 	for _, file := range found {
+		if location.IsPattern(from.File) && file.Path == location.Resolve(s.step.Dir, s.in.To.File) { // Each run would add its rows again.
+			return fmt.Errorf("the pattern matches the target %s too: write that to another folder", file.Path)
+		}
 		if named := from.named(file.Path); named.format() == "" && !named.isZip() {
 			return fmt.Errorf("the name %s does not tell its format: leave it out, or set from.format", file.Path)
 		}
@@ -117,7 +120,7 @@ func (s *source) part(ctx context.Context, file location.File, name string) tabl
 			closeFile()
 		}
 		if rows, err = withConstant(rows, "file_column", from.FileColumn, path.Base(file.Path)); err == nil {
-			rows, err = withConstant(rows, "path_column", from.PathColumn, file.Path)
+			rows, err = withConstant(rows, "path_column", from.PathColumn, stepfiles.Lasting(s.step, file.Path))
 		}
 		if err != nil {
 			closeAll()

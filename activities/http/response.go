@@ -51,7 +51,7 @@ func (in *input) receive(ctx context.Context, response *http.Response, step *act
 		out.Headers[strings.ToLower(name)] = strings.Join(values, ", ")
 	}
 	if in.Save != "" {
-		out.File = location.Resolve(step.Dir, in.Save)
+		out.File = stepfiles.Lasting(step, location.Resolve(step.Dir, in.Save))
 		if response.StatusCode == http.StatusNotModified { // It has no body: the file is still good.
 			return out, nil
 		}

@@ -54,3 +54,8 @@ func (in *input) Validate() error {
 func (in *input) target(dir string, source location.File) string {
 	return location.Resolve(dir, cmp.Or(in.To.File, location.Join(in.To.Folder, path.Base(source.Path))))
 }
+
+// Writes names the local file or folder that the step writes.
+func (in *input) Writes() map[string]string {
+	return map[string]string{"to.file": location.LocalPath(in.To.File), "to.folder": location.LocalPath(in.To.Folder)}
+}

@@ -29,6 +29,8 @@ type plan struct {
 	// Request is a digest of the names in the input, which a person may change before a retry.
 	Request string          `json:"request"`
 	Files   []location.File `json:"files"`
+	// Done counts the files that are known to be moved. Their targets may have been taken since, and must not be delivered again.
+	Done int `json:"done"`
 }
 
 // A transfer is one file, and how far it has got.
@@ -65,7 +67,7 @@ func (r runner) run(ctx context.Context) (out outputs, err error) {
 	if err := r.step.LoadCheckpoint(&earlier); err != nil || earlier.Request != p.Request {
 		earlier = plan{}
 	}
-	transfers, err := r.find(ctx, earlier.Files)
+	transfers, err := r.find(ctx, earlier)
 	if err != nil {
 		return out, err
 	}
@@ -74,8 +76,11 @@ func (r runner) run(ctx context.Context) (out outputs, err error) {
 		if other, clash := taken[t.target]; clash {
 			return out, activities.NoRetry(fmt.Errorf("both %s and %s would become %s", other, t.source.Path, t.target))
 		}
-		taken[t.target], p.Files = t.source.Path, append(p.Files, t.source)
-		out.Paths, out.Bytes = append(out.Paths, t.target), out.Bytes+t.source.Bytes
+		if stepfiles.InFolder(r.step, t.target) && !r.KeepSource && !stepfiles.InFolder(r.step, t.source.Path) {
+			return out, activities.NoRetry(errors.New("the target is in the step's folder, which is thrown away: give an absolute path or a URL, or set keep_source: true"))
+		}
+		taken[t.target], p.Files = t.source.Path, append(p.Files, stepfiles.LastingFile(r.step, t.source))
+		out.Paths, out.Bytes = append(out.Paths, stepfiles.Lasting(r.step, t.target)), out.Bytes+t.source.Bytes
 	}
 	if !stepfiles.FitsOutputs(p) || !stepfiles.FitsOutputs(out) {
 		return out, activities.NoRetry(fmt.Errorf("%d files are too many for one step: share them out with for_each and narrower patterns", len(transfers)))
@@ -87,9 +92,15 @@ func (r runner) run(ctx context.Context) (out outputs, err error) {
 			}
 		}
 	}
+	p.Done = earlier.Done
+	return out, r.carryOut(ctx, p, transfers)
+}
+
+func (r runner) carryOut(ctx context.Context, p plan, transfers []transfer) error {
 	if err := r.step.SaveCheckpoint(ctx, p); err != nil {
-		return out, err
+		return err
 	}
+	saveEvery := len(transfers)/100 + 1 // A checkpoint holds all the names.
 	for i, t := range transfers {
 		r.step.Progress("file %d of %d", i+1, len(transfers))
 		if t.moved {
@@ -97,20 +108,30 @@ func (r runner) run(ctx context.Context) (out outputs, err error) {
 			continue
 		}
 		if err := r.Move(ctx, t.source, t.target, t.arrived); err != nil {
-			return out, err
+			_ = r.step.SaveCheckpoint(ctx, p) // Without it, the next attempt goes by the targets.
+			return err
 		}
 		r.step.Log.Info("moved", "from", t.source.Path, "to", t.target, "bytes", t.source.Bytes)
+		// What is moved into the step's folder goes with it, if the attempt fails.
+		if !stepfiles.InFolder(r.step, t.target) {
+			p.Done = i + 1
+		}
+		if (i+1)%saveEvery == 0 {
+			if err := r.step.SaveCheckpoint(ctx, p); err != nil {
+				return err
+			}
+		}
 	}
-	return out, nil
+	return nil
 }
 
 // find keeps to the files of an earlier attempt, if there was one.
-func (r runner) find(ctx context.Context, earlier []location.File) (transfers []transfer, err error) {
+func (r runner) find(ctx context.Context, earlier plan) (transfers []transfer, err error) {
 	wanted := r.in.From.Files
 	switch {
 	case wanted != nil:
-	case earlier != nil:
-		for _, file := range earlier { // One that has changed since is moved as it is now.
+	case earlier.Files != nil:
+		for _, file := range earlier.Files { // One that has changed since is moved as it is now.
 			wanted = append(wanted, location.File{Path: file.Path})
 		}
 	default:
@@ -120,20 +141,30 @@ func (r runner) find(ctx context.Context, earlier []location.File) (transfers []
 	}
 	var found []location.File
 	for i, file := range wanted {
-		source, err := r.From.Confirm(ctx, file)
-		t := transfer{source: source, target: r.in.target(r.step.Dir, file)}
-		if i < len(earlier) {
-			file = earlier[i]
+		t := transfer{source: file, target: r.in.target(r.step.Dir, file), moved: i < earlier.Done}
+		if i < len(earlier.Files) {
+			t.source = earlier.Files[i]
 		}
-		if errors.Is(err, fs.ErrNotExist) && file.Version != "" && !r.KeepSource {
-			t.source, t.moved = file, true
-			if failure := r.CheckArrived(ctx, file, t.target); failure != nil {
-				return nil, fmt.Errorf("%s is gone, and has not been moved: %w", file.Path, failure)
+		if !t.moved {
+			if t, err = r.look(ctx, t, file); err != nil {
+				return nil, err
 			}
-		} else if err != nil {
-			return nil, err
 		}
 		found, transfers = append(found, t.source), append(transfers, t)
 	}
 	return transfers, stepfiles.CheckFresh(r.step, r.in.selection(), found)
+}
+
+// look finds a file as it is now. One that is gone has been moved if it is known to have been there, and its target has its size.
+func (r runner) look(ctx context.Context, t transfer, wanted location.File) (transfer, error) {
+	now, err := r.From.Confirm(ctx, wanted)
+	if !errors.Is(err, fs.ErrNotExist) || t.source.Version == "" || r.KeepSource {
+		t.source = now
+		return t, err
+	}
+	if err := r.CheckArrived(ctx, t.source, t.target); err != nil {
+		return t, fmt.Errorf("%s is gone, and has not been moved: %w", wanted.Path, err)
+	}
+	t.moved = true
+	return t, nil
 }

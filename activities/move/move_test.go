@@ -1,7 +1,12 @@
 package movestep
 
 import (
+	"bytes"
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,13 +46,14 @@ func TestAMoveCanBeRepeated(t *testing.T) {
 		// As after a crash between the copy of the second file and its deletion. A third has come since.
 		s.Put(t, "in/b.csv", "bb")
 		s.Put(t, "in/c.csv", "c")
-		again := try(t, in, first.Checkpoint)
+		unsure := bytes.Replace(first.Checkpoint, []byte(`"done":2`), []byte(`"done":0`), 1)
+		again := try(t, in, unsure)
 		require.NoError(t, again.Err)
 		require.Equal(t, first.Outputs, again.Outputs)
 		require.Equal(t, files{"done/1/a +%.csv": "a", "done/1/b.csv": "bb", "in/c.csv": "c"}, s.Files(t))
 
 		require.NoError(t, os.Remove(filepath.Join(s.Dir, "done/1/b.csv")))
-		require.ErrorContains(t, try(t, in, first.Checkpoint).Err, "b.csv is gone, and has not been moved")
+		require.ErrorContains(t, try(t, in, unsure).Err, "b.csv is gone, and has not been moved")
 	})
 }
 
@@ -106,4 +112,46 @@ func TestASourceOutlivesABrokenTransfer(t *testing.T) {
 	require.NoError(t, try(t, in, nil).Err)
 	require.Empty(t, from.Files(t))
 	require.True(t, to.Files(t)["done/a.bin"] == large+"y")
+}
+
+func TestARetryDoesNotDeliverAgainWhatHasBeenTaken(t *testing.T) {
+	t.Parallel()
+	from, to := rclonetest.Server{Dir: t.TempDir()}, rclonetest.SFTP(t).Server
+	from.Put(t, "1.xml", "pay")
+	from.Put(t, "2.xml", strings.Repeat("x", 1<<20))
+	in := with{"from": with{"file": from.Dir + "/*.xml"}, "to": at(to, "folder", "in"), "keep_source": true}
+	to.DropAfter(300_000)
+	first := try(t, in, nil)
+	require.ErrorContains(t, first.Err, "was lost")
+	require.NoError(t, os.Remove(filepath.Join(to.Dir, "in/1.xml")))
+
+	to.After(0, nil)
+	require.NoError(t, try(t, in, first.Checkpoint).Err)
+	require.FileExists(t, filepath.Join(to.Dir, "in/2.xml"))
+	require.NoFileExists(t, filepath.Join(to.Dir, "in/1.xml"))
+}
+
+func TestADeliveryToABucketThatOnlyTakesWrites(t *testing.T) {
+	t.Parallel()
+	from, s := rclonetest.Server{Dir: t.TempDir()}, rclonetest.S3(t)
+	store := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.Address})
+	policy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut {
+			store.ServeHTTP(w, r)
+		} else {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer policy.Close()
+	to := with{"folder": s.URL, "connection": with{"endpoint": policy.URL, "access_key_id": s.AccessKeyID, "secret_access_key": s.SecretAccessKey}}
+	from.Put(t, "a.xml", "pay")
+	in := with{"from": with{"file": from.Dir + "/a.xml"}, "to": to}
+	require.ErrorContains(t, try(t, in, nil).Err, "set overwrite: true")
+	in["overwrite"] = true
+	require.NoError(t, try(t, in, nil).Err)
+	require.Empty(t, from.Files(t))
+
+	in["from"] = at(s.Server, "file", "a.xml")
+	require.ErrorContains(t, try(t, in, nil).Err, "are the same file")
+	require.Equal(t, files{"a.xml": "pay"}, s.Files(t))
 }

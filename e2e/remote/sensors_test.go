@@ -3,6 +3,7 @@ package remote_test
 import (
 	"database/sql"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -86,8 +87,8 @@ outputs: {paths: "${{ steps.arrived.outputs.paths }}"}`)
 
 func TestAWaitForAQueryLeavesNoTraceOfItsLooks(t *testing.T) {
 	t.Parallel()
-	url, s := testdb.Postgres(t), rotatest.Serve(t)
-	db, err := sql.Open("postgres", url)
+	address, s := testdb.Postgres(t), rotatest.Serve(t)
+	db, err := sql.Open("postgres", address)
 	require.NoError(t, err)
 	defer db.Close()
 	do := func(statement string) {
@@ -95,7 +96,7 @@ func TestAWaitForAQueryLeavesNoTraceOfItsLooks(t *testing.T) {
 		require.NoError(t, err)
 	}
 	do("CREATE TABLE closings (day text)")
-	s.Typing(url).Rota("secret", "set", "DB")
+	s.Typing(address).Rota("secret", "set", "DB")
 	s.Apply("load", `
 x-db: &db {db: "${{ secrets.DB }}", every: 1s}
 defaults: {continue_on_error: true}
@@ -120,4 +121,43 @@ outputs: {n: "${{ steps.both.outputs.row.n }}"}`)
 	_, history := s.Request("GET", "/temporal/api/v1/namespaces/rota/workflows/"+id+"%252F1/history", "", "Authorization", "Bearer "+s.AdminToken())
 	require.Equal(t, 5, strings.Count(history, "EVENT_TYPE_TIMER_STARTED"), "one for each wait")
 	require.LessOrEqual(t, strings.Count(history, "EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED"), 5)
+}
+
+func TestAWaitTakesUpAPasswordThatIsChangedMeanwhile(t *testing.T) {
+	t.Parallel()
+	admin, s := testdb.Postgres(t), rotatest.Serve(t)
+	db, err := sql.Open("postgres", admin)
+	require.NoError(t, err)
+	defer db.Close()
+	address, err := url.Parse(admin)
+	require.NoError(t, err)
+	role := address.Path[1:]
+	setPassword := func(verb, password string) {
+		address.User = url.UserPassword(role, password)
+		s.Typing(address.String()).Rota("secret", "set", "DB")
+		_, err := db.Exec(verb + " ROLE " + role + " LOGIN PASSWORD '" + password + "'")
+		require.NoError(t, err)
+	}
+	setPassword("CREATE", "first-password")
+	defer func() { _, _ = db.Exec("DROP ROLE " + role) }()
+	s.Apply("load", `steps: {made: {wait: {db: "${{ secrets.DB }}", sql: "SELECT count(*) FROM pg_tables WHERE tablename = 't'", every: 3s}}}`)
+	id := s.Rota("trigger", "load")
+	awaitReason(s, id, "made", "it gives 0")
+	setPassword("ALTER", "second-password")
+	_, err = db.Exec("CREATE TABLE t ()")
+	require.NoError(t, err)
+	s.Await(id, model.Succeeded)
+}
+
+func TestTheServersOwnWaitListsItsMatches(t *testing.T) {
+	t.Parallel()
+	u := rotatest.NewUser(t)
+	for _, name := range []string{"in/b.csv", "in/deep/a.csv", "in/.part.csv"} {
+		u.Write(name, "n\n"+name+"\n")
+	}
+	u.Rota("run", u.Write("dag.yaml", `
+steps:
+  arrived: {wait: {file: "in/**/*.csv", stable_for: 0s}}
+  load: {needs: arrived, uses: copy, with: {from: {files: "${{ steps.arrived.outputs.paths }}"}, to: {file: out.csv}}}`))
+	require.Equal(t, []string{"n", "in/b.csv", "in/deep/a.csv"}, u.Lines("out.csv"))
 }

@@ -29,6 +29,12 @@ func (m Mover) Check(ctx context.Context, source File, name string) (arrived boo
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
+	case errors.Is(err, fs.ErrPermission) && target.Path == source.Path:
+		return false, errOneFile(source, target)
+	case errors.Is(err, fs.ErrPermission) && m.Overwrite: // Some places take deliveries, and show nothing.
+		return false, nil
+	case errors.Is(err, fs.ErrPermission):
+		return false, fmt.Errorf("%w; if you may write there but not look, set overwrite: true", err)
 	case err != nil:
 		return false, err
 	case target.IsFolder:
@@ -37,7 +43,7 @@ func (m Mover) Check(ctx context.Context, source File, name string) (arrived boo
 	if one, err := m.isOneFile(ctx, source, target); err != nil {
 		return false, err
 	} else if one {
-		return false, refusal{fmt.Errorf("%s and %s are the same file", source.Path, target.Path)}
+		return false, errOneFile(source, target)
 	}
 	if m.Overwrite {
 		return false, nil
@@ -52,6 +58,10 @@ func (m Mover) Check(ctx context.Context, source File, name string) (arrived boo
 		}
 	}
 	return false, refusal{fmt.Errorf("%s exists, and differs from %s: choose another name, such as a folder for each run, or set overwrite: true", target.Path, source.Path)}
+}
+
+func errOneFile(source, target File) error {
+	return refusal{fmt.Errorf("%s and %s are the same file", source.Path, target.Path)}
 }
 
 // isOneFile sees through links, and through two names for one server: deleting such a source would delete its target.
@@ -105,8 +115,8 @@ func (m Mover) Move(ctx context.Context, source File, name string, arrived bool)
 	if m.KeepSource {
 		return nil
 	}
-	// Whoever a file is delivered to may take it at once.
-	if err := m.CheckArrived(ctx, source, name); err != nil && (arrived || !errors.Is(err, fs.ErrNotExist)) {
+	// Whoever a file is delivered to may take it at once, or allow no look.
+	if err := m.CheckArrived(ctx, source, name); err != nil && (arrived || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission)) {
 		return err
 	}
 	if err := m.From.CheckUnchanged(ctx, source); err != nil {

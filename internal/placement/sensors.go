@@ -32,6 +32,9 @@ func (l Lookers) Of(a model.Attempt) (names []string, wait string, err error) {
 		l.fleets[a.Group] = f
 	}
 	able, wait := f.candidates(a.SensorHandler())
+	if f.awaitsReports() { // It is too soon to tell, and servers would take turns at saying so.
+		wait = ""
+	}
 	return chooseLookers(a, able), wait, nil
 }
 

@@ -55,8 +55,7 @@ func (s *Service) shareSensors(ctx context.Context) error {
 		for _, name := range names {
 			byWorker[workerKey{a.Group, name}] = append(byWorker[workerKey{a.Group, name}], a.ID)
 		}
-		// Servers word a lack differently as they start, and must not take turns at it.
-		if strings.Contains(a.Reason, noLooker) != (wait != "") {
+		if _, said, _ := strings.Cut(a.Reason, noLooker); said != wait {
 			lacks[&sensors[i]] = wait
 		}
 	}

@@ -42,6 +42,6 @@ func asJudged(shown, original error) error {
 
 // IsRelative reports whether a URL names a SQLite file by a relative path.
 func IsRelative(url string) bool {
-	address, _ := ParseURL(url)
-	return address.file != "" && address.file != ":memory:" && !filepath.IsAbs(address.file)
+	file := FileOf(url)
+	return file != "" && !filepath.IsAbs(file)
 }

@@ -50,11 +50,33 @@ func CheckFresh(step *activities.Step, selection location.Selection, found []loc
 	return nil
 }
 
-// Write is location.Client.Write, on a connection of its own.
+// InFolder reports whether a whole name is in the attempt's own folder, which only a step of a project has.
+func InFolder(step *activities.Step, name string) bool {
+	return step.Root != "" && strings.HasPrefix(name+"/", step.Root+"/")
+}
+
+// Lasting gives a whole name as a later step can use it. That step has another folder, so a name in this one is made relative.
+func Lasting(step *activities.Step, name string) string {
+	if relative, err := filepath.Rel(step.Dir, name); err == nil && InFolder(step, name) {
+		return relative
+	}
+	return name
+}
+
+// LastingFile is Lasting for a file. One in the attempt's folder has no version, since each folder has its own copy.
+func LastingFile(step *activities.Step, file location.File) location.File {
+	if InFolder(step, file.Path) {
+		file.Path, file.Version = Lasting(step, file.Path), ""
+	}
+	return file
+}
+
+// Write is location.Client.Write on a connection of its own, and returns the Lasting name.
 func Write(ctx context.Context, step *activities.Step, name string, connection location.Connection, fill func(io.Writer) error) (string, error) {
 	client := &location.Client{Dir: step.Dir, Connection: connection}
 	defer client.Close()
-	return client.Write(ctx, name, fill)
+	name, err := client.Write(ctx, name, fill)
+	return Lasting(step, name), err
 }
 
 // FitsOutputs reports whether a value is small enough for a step's outputs, or for its checkpoint.
