@@ -35,7 +35,7 @@ func (s *Server) copyBeforeUpgrade(ctx context.Context) error {
 }
 
 func (s *Server) openStore(ctx context.Context) error {
-	db, err := store.Open(ctx, store.Config{Path: s.config.Data.Path(datadir.Database), URL: s.config.Database, Ephemeral: s.config.Alone})
+	db, err := store.Open(ctx, store.Config{Path: s.config.Data.Path(datadir.Database), URL: s.config.Database, Ephemeral: s.config.Alone, Log: s.config.Log})
 	if err != nil {
 		return err
 	}

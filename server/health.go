@@ -24,8 +24,8 @@ func (s *Server) fault(ctx context.Context) string {
 	if s.Service.Store.Disk.RoomForRuns() != nil {
 		return "the disk of the data folder is full"
 	}
-	if s.Service.Store.Check(ctx) != nil {
-		return "the database does not answer"
+	if err := s.Service.Store.Check(ctx); err != nil {
+		return err.Error()
 	}
 	if _, err := s.temporal.Client.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
 		return "Temporal does not answer"

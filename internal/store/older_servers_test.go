@@ -16,7 +16,7 @@ import (
 // olderServer returns a database of the first schema, and a server on it that has renewed its lease until stop is called.
 func olderServer(t *testing.T) (url string, migrator *goose.Provider, stop func()) {
 	url = testdb.Postgres(t)
-	backend, err := newPostgres(url)
+	backend, err := newPostgres(url, nil)
 	require.NoError(t, err)
 	db, err := backend.open()
 	require.NoError(t, err)

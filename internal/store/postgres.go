@@ -1,38 +1,35 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"net/url"
+	"database/sql"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
-	_ "github.com/lib/pq" // The database/sql driver.
 	"golang.org/x/sync/semaphore"
+
+	"github.com/rota/rota/internal/store/connector"
 )
 
 type postgres struct {
-	url *url.URL
+	connector *connector.Connector
 	// reading is the database's clock as last read, and this process's at that moment.
 	reading atomic.Pointer[[2]time.Time]
 }
 
-func newPostgres(address string) (*postgres, error) {
-	u, err := url.Parse(address) // Its error would quote the password.
-	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
-		return nil, errors.New("the database must be a URL such as postgres://user:password@host/rota, with any special characters in the password escaped")
-	}
-	if options := u.Query(); !options.Has("connect_timeout") {
-		options.Set("connect_timeout", "5")
-		u.RawQuery = options.Encode()
-	}
-	return &postgres{url: u}, nil
+func newPostgres(address string, log *slog.Logger) (*postgres, error) {
+	c, err := connector.New(address, cmp.Or(log, slog.New(slog.DiscardHandler)))
+	return &postgres{connector: c}, err
 }
 
-func (p *postgres) String() string { return "postgres://" + p.url.Host + p.url.Path }
+func (p *postgres) String() string { return p.connector.String() }
 
-func (p *postgres) open() (*sqlx.DB, error) { return sqlx.Open("postgres", p.url.String()) }
+func (p *postgres) open() (*sqlx.DB, error) {
+	return sqlx.NewDb(sql.OpenDB(p.connector), "postgres"), nil
+}
 
 func (p *postgres) start(ctx context.Context, s *Store) error {
 	s.db.SetMaxOpenConns(connections)
@@ -44,7 +41,7 @@ func (p *postgres) start(ctx context.Context, s *Store) error {
 	}
 	p.noteReading(micros[0])
 	s.writer = &postgresWriter{
-		store: s, clock: p, waiting: map[string][]*call{},
+		store: s, clock: p, connector: p.connector, waiting: map[string][]*call{},
 		ordinary: semaphore.NewWeighted(writers), urgent: semaphore.NewWeighted(urgentWriters),
 	}
 	return s.Update(ctx, func(tx *Tx) error {

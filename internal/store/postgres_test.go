@@ -136,11 +136,12 @@ func TestAFrozenWriterIsCutOffAndThenCarriesOn(t *testing.T) {
 }
 
 func TestDecisionsGoByTheDatabasesClock(t *testing.T) {
-	s := openPostgres(t, Config{URL: testdb.Postgres(t) + "&search_path=public,pg_catalog"})
+	url := testdb.Postgres(t) + "&search_path=public,pg_catalog"
+	s := openPostgres(t, Config{URL: url})
 	require.NoError(t, s.Update(t.Context(), func(tx *Tx) error {
 		return tx.hold(statement{control: true, query: `CREATE FUNCTION clock_timestamp() RETURNS timestamptz AS 'SELECT timestamptz ''2099-01-02 12:00Z''' LANGUAGE sql`})
 	}))
-	skewed := openPostgres(t, Config{URL: s.backend.(*postgres).url.String()})
+	skewed := openPostgres(t, Config{URL: url})
 	require.Equal(t, 2099, skewed.Now().Year())
 }
 

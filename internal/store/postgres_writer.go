@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -11,6 +12,8 @@ import (
 	"github.com/lib/pq"
 	"github.com/lib/pq/pqerror"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/rota/rota/internal/store/connector"
 )
 
 // A server's connections to PostgreSQL.
@@ -23,9 +26,10 @@ const (
 
 // postgresWriter runs transactions side by side, and runs again one that has lost to another.
 type postgresWriter struct {
-	store    *Store
-	clock    *postgres
-	preparer preparer
+	store     *Store
+	clock     *postgres
+	connector *connector.Connector
+	preparer  preparer
 
 	ordinary, urgent *semaphore.Weighted
 
@@ -91,8 +95,13 @@ func (w *postgresWriter) once(ctx context.Context, lane *semaphore.Weighted, try
 	if lane == w.urgent || !refusedByPostgres(tx.err) {
 		w.store.noteTrouble()
 	}
-	// An idle connection is found dead only by using it, as after a restart of the database.
-	return tx, session.neverBegan(tx.err) && try <= connections, errors.Join(tx.err, unless(err, tx.err))
+	w.connector.NoteError(tx.err)
+	if session.committing && !refusedByPostgres(tx.err) {
+		return tx, false, fmt.Errorf("%w (%w)", ErrUnknownOutcome, tx.err)
+	}
+	// An idle connection is found dead or read-only only by using it, as after a restart of the database.
+	again = session.neverBegan(tx.err) || connector.IsReadOnly(tx.err)
+	return tx, again && try <= connections, errors.Join(tx.err, unless(err, tx.err))
 }
 
 // unless gives err if it says more than its cause.

@@ -7,10 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/rota/rota/internal/loop"
 	"github.com/rota/rota/internal/store/diskspace"
@@ -23,6 +25,8 @@ type Config struct {
 	Ephemeral bool
 	// Now is the clock of every decision that is stored. The default is the database's.
 	Now func() time.Time
+	// Log hears of connections to PostgreSQL that are silent or slow. It may be nil.
+	Log *slog.Logger
 }
 
 // Store is Rota's database.
@@ -40,6 +44,7 @@ type Store struct {
 
 	watchers    watchers
 	steadySince atomic.Pointer[time.Time]
+	checks      singleflight.Group
 }
 
 // A backend is the little that differs between the databases.
@@ -63,7 +68,7 @@ type writer interface {
 func Open(ctx context.Context, config Config) (_ *Store, err error) {
 	s := &Store{Woken: loop.NewWaker(), backend: sqlite{config.Path, config.Ephemeral}, now: config.Now}
 	if config.URL != "" {
-		if s.backend, err = newPostgres(config.URL); err != nil {
+		if s.backend, err = newPostgres(config.URL, config.Log); err != nil {
 			return nil, err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/rota/rota/internal/manifest"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol/client"
+	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -88,6 +89,9 @@ func (a *api) problem(ctx context.Context, err error) huma.StatusError {
 	}
 	if ctx.Err() == nil {
 		a.log.Error("a request failed", "error", err)
+	}
+	if errors.Is(err, store.ErrUnknownOutcome) {
+		return huma.NewError(model.StatusOf(err), err.Error())
 	}
 	if ctx.Value(opsKey{}) == nil { // The cause is not for a caller who has yet to be identified.
 		return huma.NewError(model.StatusOf(err), "the server cannot reach its database")

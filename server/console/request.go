@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol/client"
+	"github.com/rota/rota/internal/store"
 	"github.com/rota/rota/server/bodies"
 	"github.com/rota/rota/server/ops"
 )
@@ -137,6 +139,8 @@ func (req *request) fail(err error) {
 	switch {
 	case req.ctx.Err() != nil:
 		return
+	case errors.Is(err, store.ErrUnknownOutcome):
+		message = store.ErrUnknownOutcome.Error()
 	case !model.Refused(err):
 		req.c.Log.Error("a page failed", "path", req.r.URL.Path, "error", err)
 		message = "the server could not do that; its log says why"
