@@ -24,6 +24,20 @@ var (
 
 const lostAfter = "8s"
 
+// newUser's clusters have PostgreSQL as far away as a managed one is.
+func newUser(t *testing.T) *rotatest.User {
+	return rotatest.NewUser(t).WithDatabaseAt(2 * time.Millisecond)
+}
+
+// via returns the cluster's user with one server as the first to be called.
+func via(c *rotatest.Cluster, first int) *rotatest.User {
+	var urls []string
+	for i := range c.Servers {
+		urls = append(urls, c.Servers[(first+i)%len(c.Servers)].URL)
+	}
+	return c.With("ROTA_SERVER=" + strings.Join(urls, ","))
+}
+
 // dice decides the faults. Its pauses are the fault itself, not a wait for anything.
 type dice struct{ *rand.Rand }
 
@@ -60,11 +74,12 @@ func TestOneServerThatIsKilledAgainAndAgain(t *testing.T) {
 func TestAClusterUnderEverySortOfFault(t *testing.T) {
 	t.Parallel()
 	rotatest.Program(t, "flock")
-	c, d := rotatest.NewUser(t).StartCluster(3, "--lost-after", lostAfter), newDice()
+	c, d := newUser(t).StartCluster(3, "--lost-after", lostAfter), newDice()
+	standby := c.Postgres.StartStandby()
 	var starts []func() *rotatest.Process
 	var workers []*rotatest.Process
 	for i, name := range []string{"a", "b", "c"} {
-		starts = append(starts, c.WorkerCommand("etl", name))
+		starts = append(starts, via(c, i).WorkerCommand("etl", name)) // So all servers write at once.
 		workers = append(workers, rotatest.AwaitWorker(starts[i]()))
 	}
 	down := func(stop, start func()) {
@@ -79,6 +94,23 @@ func TestAClusterUnderEverySortOfFault(t *testing.T) {
 		func(i int) { d.freeze(workers[i], 4*time.Second, 12*time.Second) },
 		func(int) { down(func() { c.Postgres.Signal(syscall.SIGQUIT); c.Postgres.Wait() }, c.Postgres.Start) },
 		func(int) { down(c.Temporal.Kill, c.Temporal.Start) },
+		func(int) { // The servers reach the standby some time before it is promoted.
+			down(func() {
+				c.Postgres.Signal(syscall.SIGQUIT)
+				c.Postgres.Wait()
+				for _, network := range c.Networks {
+					network.SetTarget(standby.Host())
+				}
+			}, standby.Promote)
+			c.Postgres, standby = standby, standby.StartStandby()
+		},
+		func(i int) { silence(c, i) },
+		func(int) { silence(c, 0, 1, 2) },
+		func(int) {
+			stop := loseCommits(c, 10)
+			d.pause(3*time.Second, 6*time.Second)
+			stop()
+		},
 	}
 	trial := beginTrial(c.User, 4, working("etl"))
 	for range *rounds {
@@ -111,7 +143,7 @@ func fireMany(u *rotatest.User, jobs int) (broken []string) {
 }
 
 func TestThreeServersFireTwoHundredJobsOncePerSlot(t *testing.T) {
-	require.Empty(t, fireMany(rotatest.NewUser(t), 200))
+	require.Empty(t, fireMany(newUser(t), 200))
 }
 
 // This build trusts its own memory of a cursor, as a scheduler does that relies on its lease, and has no unique index to stop it.
@@ -128,7 +160,7 @@ var withoutGuard = map[string][][2]string{
 
 func TestTheCheckerFailsWhenTheFiringGuardIsRemoved(t *testing.T) {
 	rotatest.Program(t, "temporal")
-	u := rotatest.NewUser(t)
+	u := newUser(t)
 	overlay := map[string]string{}
 	for name, edits := range withoutGuard {
 		path := filepath.Join(rotatest.Root(), name)

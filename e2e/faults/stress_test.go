@@ -33,7 +33,7 @@ func TestServersUnderStressThatAreStoppedKilledAndFrozen(t *testing.T) {
 			failServers(s.User, s)
 		})
 		t.Run("a cluster with "+name, func(t *testing.T) {
-			c := stress(rotatest.NewUser(t)).StartCluster(2)
+			c := stress(newUser(t)).StartCluster(2)
 			rotatest.AwaitWorker(c.WorkerCommand("etl", "a")())
 			failServers(c.User, c.Servers...)
 		})

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/rota/rota/e2e/rotatest/netproxy"
 )
 
 // Service is a server that a test has to itself, so that it can stop it.
@@ -26,6 +28,8 @@ type Service struct {
 	t       testing.TB
 	command func() *exec.Cmd
 	ready   func(*Process) bool
+	// postgres is set for that service.
+	postgres *postgresFolder
 }
 
 // Start starts the service, and waits until it answers.
@@ -67,39 +71,6 @@ func StartTemporalOn(t testing.TB, file string, under ...string) *Service {
 	return s
 }
 
-// StartPostgres starts a PostgreSQL server with one empty database.
-func StartPostgres(t testing.TB, under ...string) *Service {
-	t.Helper()
-	initdb, err := exec.LookPath("initdb")
-	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); err != nil && len(debian) > 0 {
-		initdb, err = debian[0], nil
-	}
-	Need(t, err == nil, "PostgreSQL's initdb")
-	dir, err := os.MkdirTemp("", "rota-postgres-")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	password, data := rand.Text(), filepath.Join(dir, "data")
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644))
-	owner := unprivileged(t, dir)
-	command := func(program string, args ...string) *exec.Cmd {
-		command := commandUnder(under, filepath.Join(filepath.Dir(initdb), program), args...)
-		command.Dir, command.SysProcAttr = dir, owner
-		return command
-	}
-	output, err := command("initdb", "-D", data, "-U", "rota", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "--locale=C", "--no-sync").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-
-	address := FreeAddress(t)
-	_, port, _ := net.SplitHostPort(address)
-	s := &Service{t: t, Address: "postgres://rota:" + password + "@" + address + "/postgres?sslmode=disable"}
-	s.command = func() *exec.Cmd {
-		return command("postgres", "-D", data, "-p", port, "-c", "listen_addresses=127.0.0.1", "-c", "unix_socket_directories=")
-	}
-	s.ready = func(p *Process) bool { return strings.Contains(p.Output(), "ready to accept connections") }
-	s.Start()
-	return s
-}
-
 // unprivileged gives a folder to a user whom PostgreSQL will run as, which root is not.
 func unprivileged(t testing.TB, dir string) *syscall.SysProcAttr {
 	if os.Geteuid() != 0 {
@@ -118,6 +89,8 @@ type Cluster struct {
 	*User
 	Postgres, Temporal *Service
 	Servers            []*Server
+	// Networks has each server's way to PostgreSQL, if the user has one that is far.
+	Networks []*netproxy.Proxy
 }
 
 // StartCluster starts servers all at once, with further arguments. The first has the user's own data folder.
@@ -134,6 +107,10 @@ func (u *User) StartClusterOn(postgres, temporal *Service, servers int, args ...
 	for i := range servers {
 		address := FreeAddress(u.T)
 		s := &Server{User: u, URL: "http://" + address, args: slices.Concat([]string{"serve", "--listen", address}, c.Flags(), args)}
+		if u.databaseDelay > 0 {
+			network, database := Network(u.T, postgres.Address, u.databaseDelay)
+			c.Networks, s.args = append(c.Networks, network), append(s.args, "--database", database)
+		}
 		if i > 0 {
 			s.User = u.With("ROTA_DATA=" + u.Path("data"+strconv.Itoa(i)))
 		}

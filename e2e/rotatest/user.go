@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -24,6 +25,8 @@ type User struct {
 	Stdin string
 	// under starts the command line of each service of a cluster.
 	under []string
+	// databaseDelay is the round trip from each server of a cluster to PostgreSQL.
+	databaseDelay time.Duration
 }
 
 // NewUser returns a user with an empty folder, and none of the ROTA_ variables of whoever runs the tests.

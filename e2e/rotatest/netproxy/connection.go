@@ -18,7 +18,9 @@ const (
 type connection struct {
 	proxy          *Proxy
 	client, server net.Conn
+	closed         atomic.Bool
 	silent         atomic.Bool
+	doomed         atomic.Bool // It breaks at the next reply.
 	asking         atomic.Bool // The client was the last to send.
 }
 
@@ -28,6 +30,7 @@ type chunk struct {
 }
 
 func (c *connection) close() {
+	c.closed.Store(true)
 	_ = c.client.Close()
 	_ = c.server.Close()
 }
@@ -44,6 +47,9 @@ func (c *connection) forward() {
 			if !c.asking.Swap(true) {
 				c.proxy.roundTrips.Add(1)
 			}
+			if c.proxy.losesReplyTo(data) {
+				c.doomed.Store(true)
+			}
 			c.send(c.server, data)
 		})
 		c.hangUp(c.server)
@@ -57,8 +63,11 @@ func (c *connection) forward() {
 	timer := newTimer()
 	defer timer.close()
 	for reply := range replies {
-		if wait := time.Until(reply.due); wait > 0 {
-			timer.sleep(wait)
+		if c.doomed.Load() {
+			c.close()
+		}
+		for wait := time.Until(reply.due); wait > 0 && !c.closed.Load(); wait = time.Until(reply.due) {
+			timer.sleep(min(wait, 100*time.Millisecond))
 		}
 		c.asking.Store(false)
 		c.send(c.client, reply.data)

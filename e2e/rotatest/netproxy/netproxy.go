@@ -16,6 +16,7 @@ type Proxy struct {
 	delay      atomic.Int64
 	roundTrips atomic.Int64
 	rewrite    atomic.Pointer[func([]byte)]
+	loses      atomic.Pointer[func([]byte) bool]
 	running    sync.WaitGroup
 
 	mu          sync.Mutex // Guards the fields below.
@@ -76,6 +77,14 @@ func (p *Proxy) Silence() {
 	for c := range p.connections {
 		c.silent.Store(true)
 	}
+}
+
+// LoseReplies has the requests for which a function is true arrive, and their connections break in place of the reply. With nil, none do.
+func (p *Proxy) LoseReplies(to func(request []byte) bool) { p.loses.Store(&to) }
+
+func (p *Proxy) losesReplyTo(request []byte) bool {
+	to := p.loses.Load()
+	return to != nil && *to != nil && (*to)(request)
 }
 
 // Close ends all connections, and waits for that.
