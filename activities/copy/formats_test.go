@@ -143,6 +143,14 @@ func TestTheTypesOfASheet(t *testing.T) {
 	assert.ErrorContains(t, try(t.Context(), computed, in(db, "u")).Err, "would be rounded")
 }
 
+func TestJSONHasTheSameTypesInParquetAloneAndInAnArchive(t *testing.T) {
+	const objects = `{"n":1,"d":1.5,"mixed":1}` + "\n" + `{"n":2,"d":2,"mixed":"x","late":true,"none":null}`
+	for _, from := range []with{fileOf(t, "a.jsonl", objects), zipOf(t, "a.jsonl", objects)} {
+		assert.Equal(t, `{"n":1,"d":1.5,"mixed":"1","late":null,"none":null}`+"\n"+`{"n":2,"d":2.0,"mixed":"x","late":true,"none":null}`+"\n",
+			export(t, fileOf(t, "a.parquet", export(t, from, "a.parquet")), "out.jsonl"))
+	}
+}
+
 func TestSparksTimestampsCopyToParquet(t *testing.T) {
 	path, err := filepath.Abs("testdata/int96.parquet")
 	require.NoError(t, err)

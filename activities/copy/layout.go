@@ -28,7 +28,9 @@ func (s *source) inspect(file archive.File, limit *archive.Limit) (found layout,
 	case "csv":
 		found, err = inspectText(file, from, csvfile.Inspect, csvfile.Options{Options: cells, Delimiter: from.delimiter(), Quote: quotes[from.Quote]})
 	case "json", "jsonl":
-		found, err = inspectText(file, from, jsonfile.Inspect, jsonfile.Options{Lines: format == "jsonl", RowsKey: from.RowsKey})
+		// Types found for one file hold only if no other comes with it, and no row is left out.
+		survey := s.in.To.format() == "parquet" && s.in.Types == nil && s.in.Rejects == nil && len(s.files.found) == 1 && !s.in.From.named(s.files.found[0].Path).isZip()
+		found, err = inspectText(file, from, jsonfile.Inspect, jsonfile.Options{Lines: format == "jsonl", RowsKey: from.RowsKey, Survey: survey})
 	case "xlsx":
 		found, err = s.inspectWorkbook(file, xlsxfile.Options{Options: cells, Sheet: from.Sheet, MergedCells: from.MergedCells, ErrorsAsNull: from.ErrorsAsNull, Admit: limit.Admit})
 	default:

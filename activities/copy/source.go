@@ -85,13 +85,12 @@ func (s *source) readWhileSpooling(read func(table.Reader) error) (err error) {
 
 // settle takes the source's columns, and returns them with a type for each that is open.
 func (s *source) settle(ctx context.Context, columns []table.Column) (_ []table.Column, err error) {
-	if !slices.ContainsFunc(columns, func(c table.Column) bool { return c.Open }) {
-		return columns, nil
+	if slices.ContainsFunc(columns, func(c table.Column) bool { return c.Open }) {
+		err = s.readAhead(func(rows table.Reader) error {
+			columns, err = s.in.From.notation().Survey(s.counted(ctx, &converted{Reader: rows, columns: columns}, "%d rows examined"))
+			return err
+		})
 	}
-	err = s.readAhead(func(rows table.Reader) error {
-		columns, err = s.in.From.notation().Survey(s.counted(ctx, &converted{Reader: rows, columns: columns}, "%d rows examined"))
-		return err
-	})
 	for _, column := range columns {
 		if column.Warning != "" {
 			s.step.Log.Warn(column.Warning, "column", column.Name)

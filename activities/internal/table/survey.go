@@ -10,31 +10,55 @@ import (
 // Survey reads every row, and gives each open column the type that holds all its values unchanged.
 // A sample would not do: the one code that is not a number may be on the last line.
 func (n Notation) Survey(rows Reader) ([]Column, error) {
-	columns := slices.Clone(rows.Columns())
-	tallies := make([]tally, len(columns))
+	s := n.Surveyor(rows)
 	err := Each(rows, func(row []Value) error {
-		for i, v := range row {
-			t := &tallies[i]
-			if !columns[i].Open || v.Kind == Null {
-				continue
-			}
-			if t.looks.count < lookedAt {
-				t.looks.add(v, rows)
-			}
-			if !t.saw(Text) && !t.addPlain(v, &n) {
-				if t.add(v, n, rows); t.saw(Text) {
-					noteFirst(&t.looks.cause, v, rows)
-				}
-			}
-		}
+		s.Add(row)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i, t := range tallies {
+	return s.Columns()
+}
+
+// Surveyor is a Survey of rows that the caller reads. Their columns may grow in number.
+type Surveyor struct {
+	notation Notation
+	rows     Reader
+	tallies  []tally
+}
+
+// Surveyor starts a survey.
+func (n Notation) Surveyor(rows Reader) *Surveyor { return &Surveyor{notation: n, rows: rows} }
+
+// Add takes the row last read.
+func (s *Surveyor) Add(row []Value) {
+	for len(s.tallies) < len(row) {
+		s.tallies = append(s.tallies, tally{isOpen: s.rows.Columns()[len(s.tallies)].Open})
+	}
+	for i, v := range row {
+		t := &s.tallies[i]
+		if !t.isOpen || v.Kind == Null {
+			continue
+		}
+		if t.looks.count < lookedAt {
+			t.looks.add(v, s.rows)
+		}
+		if !t.saw(Text) && !t.addPlain(v, &s.notation) {
+			if t.add(v, s.notation, s.rows); t.saw(Text) {
+				noteFirst(&t.looks.cause, v, s.rows)
+			}
+		}
+	}
+}
+
+// Columns ends the survey.
+func (s *Surveyor) Columns() ([]Column, error) {
+	columns := slices.Clone(s.rows.Columns())
+	s.Add(make([]Value, len(columns)))
+	for i, t := range s.tallies {
 		if columns[i].OfSheet {
-			t.asSheet(n)
+			t.asSheet(s.notation)
 		}
 		if err := t.doubt(columns[i].Name); err != nil {
 			return nil, err
@@ -54,6 +78,7 @@ func (n Notation) Survey(rows Reader) ([]Column, error) {
 
 // A tally is what has been seen of one column.
 type tally struct {
+	isOpen                   bool
 	kinds                    uint32
 	whole, places            int
 	hasNumbers, beyondFloat  bool

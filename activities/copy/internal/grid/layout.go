@@ -49,8 +49,9 @@ type Form struct {
 // Inspect names the columns, and finds how they write numbers. The header is the zero Record if there is none.
 func Inspect(source Source, header Record, form Form, o Options) (*Layout, error) {
 	l := &Layout{options: o, header: header, names: slices.Clone(o.Columns)}
-	if o.Columns == nil {
-		for _, cell := range header.Cells {
+	for i, cell := range header.Cells {
+		cell.Text = strings.Clone(cell.Text) // A layout is kept for each of many files, and a cell's text is part of a large block.
+		if header.Cells[i] = cell; o.Columns == nil {
 			l.names = append(l.names, strings.Join(strings.Fields(cell.Text), " "))
 		}
 	}

@@ -22,6 +22,8 @@ type Options struct {
 	Lines bool
 	// RowsKey leads to the array within an object, with dots between the keys.
 	RowsKey string
+	// Survey has Inspect find the types too, which saves a pass if the target needs them.
+	Survey bool
 }
 
 // Layout is how a file is to be read.
@@ -30,7 +32,7 @@ type Layout struct {
 	columns []table.Column
 }
 
-// Columns are all open.
+// Columns are all open, unless they were surveyed.
 func (l *Layout) Columns() []table.Column { return l.columns }
 
 // Inspect reads the whole file, to find its keys in the order in which they first appear.
@@ -46,27 +48,35 @@ func Inspect(file lines.Text, o Options) (*Layout, error) {
 	l := &Layout{options: o}
 	r := l.open(file)
 	r.learning = true
+	surveyor := table.Notation{}.Surveyor(r)
 	var firstFault error
 	for rows := 0; ; {
 		known := len(r.columns)
-		_, err := r.Read()
+		row, err := r.Read()
+		if err == nil {
+			if rows++; o.Survey {
+				surveyor.Add(row)
+			}
+			continue
+		}
 		switch bad, isBad := errors.AsType[*table.BadRow](err); {
-		case err == nil:
-			rows++
 		case isBad: // Reading the rows meets it again.
 			r.forget(known)
 			firstFault = cmp.Or(firstFault, bad.Err)
+			continue
 		case !errors.Is(err, io.EOF):
 			return nil, err
 		case len(r.columns) == 0 && firstFault != nil:
 			return nil, firstFault
 		case rows == 1 && !isArray && !o.Lines && o.RowsKey == "":
-			l.columns = r.columns
-			return l, r.checkNotWrapper()
-		default:
-			l.columns = r.columns
-			return l, nil
+			if err := r.checkNotWrapper(); err != nil {
+				return nil, err
+			}
 		}
+		if l.columns, err = r.columns, nil; o.Survey {
+			l.columns, err = surveyor.Columns()
+		}
+		return l, err
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/rota/rota/activities/internal/table"
 )
@@ -40,7 +41,7 @@ func NewReader(file *io.SectionReader) (_ *Reader, err error) {
 		if field.isFlat() {
 			column = field.leaves[0].column
 		}
-		r.columns, names = append(r.columns, column), append(names, field.name)
+		r.columns, names = append(r.columns, column), append(names, strings.Clone(field.name))
 	}
 	for i, name := range table.Distinct(names) {
 		r.columns[i].Name = cmp.Or(name, fmt.Sprintf("column_%d", i+1))

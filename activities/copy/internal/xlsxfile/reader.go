@@ -82,7 +82,11 @@ func (l *Layout) Rows(file *io.SectionReader) (table.Reader, error) {
 		return nil, err
 	}
 	source, err := l.open(b, shared, l.sheet)
-	return l.table.Rows(source), err
+	if err != nil {
+		return nil, err
+	}
+	source.cells.from = readAhead(source.cells.from)
+	return l.table.Rows(source), nil
 }
 
 // open gives a source that needs no closing, as it holds only memory.

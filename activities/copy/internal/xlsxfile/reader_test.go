@@ -214,7 +214,7 @@ func TestNumberFormats(t *testing.T) {
 }
 
 func FuzzTextAgreesWithEncodingXML(f *testing.F) {
-	f.Add("a &lt;&#x41;&#66;\r\n<![CDATA[&]]><!-- x -->é")
+	f.Add("a &lt;&#x41;&#66;\r\n<![CDATA[&]]><!--> x -->é")
 	f.Fuzz(func(t *testing.T, text string) {
 		var want string
 		if err := xml.Unmarshal([]byte("<t>"+text+"</t>"), &want); err != nil || strings.Contains(want, "_x") || strings.Count(text, "<") != strings.Count(text, "<![CDATA[")+strings.Count(text, "<!--") {

@@ -63,8 +63,13 @@ func (s *scanner) next() error {
 			continue
 		}
 		tag := s.rest[start+1 : start+end]
-		if s.before += s.rest[:start]; tag == "" {
+		if tag == "" {
 			return errDamaged
+		}
+		if s.before == "" {
+			s.before = s.rest[:start]
+		} else {
+			s.before += s.rest[:start]
 		}
 		if s.rest = s.rest[start+end+1:]; tag[0] != '!' && tag[0] != '?' {
 			s.split(tag)
@@ -83,8 +88,9 @@ func tagEnd(text string) int {
 		if strings.HasPrefix(text, "<![") {
 			closer = "]]>"
 		}
-		if at := strings.Index(text, closer); at >= 0 {
-			return at + 2
+		const opener = len("<!--")
+		if at := strings.Index(text[min(opener, len(text)):], closer); at >= 0 {
+			return opener + at + 2
 		}
 		return -1
 	}
