@@ -53,6 +53,8 @@ func checkTwins(t *testing.T, db steptest.DB, columns []string, exactly, shape s
 	}
 	must(t, in(db, "t"), in(db, "twin"), replace, rejects)
 	same("twin", "with rejects")
+	must(t, with{"db": db.URL, "query": "SELECT * FROM t"}, in(db, "twin"), replace)
+	same("twin", "from a query")
 	must(t, in(db, "t"), in(db, "created"))
 	same("created", "in a new table")
 	assert.Equal(t, db.Rows(fmt.Sprintf(shape, "t")), db.Rows(fmt.Sprintf(shape, "created")))
@@ -254,10 +256,10 @@ func TestGeneratedAndIdentityColumnsWorkInEveryMode(t *testing.T) {
 
 func TestSequencesMovePastLoadedKeysAndNeverBack(t *testing.T) {
 	db := steptest.NewDB(t, "postgres")
-	db.Do(`CREATE SEQUENCE "it's down" INCREMENT -1`, "CREATE SEQUENCE ahead START 50",
-		`CREATE TABLE t (id serial, one bigserial, down int DEFAULT nextval('"it''s down"'), later int DEFAULT nextval('ahead'), n int)`)
-	must(t, csvOf(t, "id,one,down,later\n7,1,-4,3\n2,1,9,4\n"), in(db, "t"))
-	assert.Equal(t, []string{"8|2|-5|50|0"}, db.Rows("INSERT INTO t (n) VALUES (0) RETURNING *"))
+	db.Do(`CREATE SEQUENCE "it's down" INCREMENT -1`, "CREATE SEQUENCE ahead START 50", "CREATE SEQUENCE odd INCREMENT 2",
+		`CREATE TABLE t (id serial, one bigserial, down int DEFAULT nextval('"it''s down"'), later int DEFAULT nextval('ahead'), odd int DEFAULT nextval('odd'), n int)`)
+	must(t, csvOf(t, "id,one,down,later,odd\n7,1,-4,3,6\n2,1,9,4,1\n"), in(db, "t"))
+	assert.Equal(t, []string{"8|2|-5|50|7|0"}, db.Rows("INSERT INTO t (n) VALUES (0) RETURNING *"))
 
 	db = steptest.NewDB(t, "mysql")
 	if strings.Contains(db.Rows("SELECT VERSION()")[0], "MariaDB") {

@@ -90,7 +90,7 @@ func TestATargetMayNotChangeAValue(t *testing.T) {
 			cases = append(cases, [][2]string{{"varchar(2)", "ab "}, {"smallint", "70000"}, {"time", "2027-01-31 09:00:00"}, {"timestamp(0)", "2027-01-01 00:00:00.5"}}...)
 		}
 		if db.Kind == "postgres" {
-			cases = append(cases, [2]string{"money", "1.005"})
+			cases = append(cases, [2]string{"money", "1.005"}, [2]string{"numeric(3,-2)", "150"})
 		}
 		if db.Kind == "mysql" {
 			db.URL += "?sql_mode=''"

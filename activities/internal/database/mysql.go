@@ -133,8 +133,8 @@ func mysqlColumn(c *sql.ColumnType) table.Column {
 		column.Native = Native(script.MySQL, base+" UNSIGNED")
 	case column.Kind == table.Int, column.Kind == table.Float, name == "GEOMETRY":
 		column.Native = Native(script.MySQL, name)
-	case column.Kind == table.Clock:
-		column.Native = Native(script.MySQL, "TIME(6)")
+	case column.Kind == table.Clock, column.Kind == table.Timestamp:
+		column.Native = Native(script.MySQL, strings.ToLower(name)+"(6)")
 	}
 	return column
 }

@@ -141,7 +141,7 @@ func checkSize(n Number, to Type) error {
 		if _, ok := n.Int64(); !ok {
 			return errors.New("is too large for an integer of 64 bits")
 		}
-	case to.Precision > 0 && n.Places() > to.Scale:
+	case to.Precision > 0 && (n.Places() > max(to.Scale, 0) || to.Scale < 0 && n.Whole != "" && !strings.HasSuffix(n.Whole, strings.Repeat("0", -to.Scale))):
 		return fmt.Errorf("would be rounded to the column's %d decimal places", to.Scale)
 	case to.Precision > 0 && len(n.Whole) > max(to.Precision-to.Scale, 0):
 		return fmt.Errorf("is too large for the column's %d digits before the point", to.Precision-to.Scale)

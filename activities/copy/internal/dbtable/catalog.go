@@ -121,6 +121,9 @@ func sized(t table.Type, texts []string) table.Type {
 		if texts[2] != "" {
 			t.Precision, t.Scale = size(1), size(2)
 		}
+		if t.Scale > 1000 { // PostgreSQL gives a negative one as its 11 bits.
+			t.Scale -= 1 << 11
+		}
 	case table.Clock, table.Timestamp, table.Instant:
 		t.Scale = size(3)
 	}

@@ -41,19 +41,20 @@ func (t *Table) AdvanceSequences(ctx context.Context, loaded []table.Column) (de
 
 // advancePostgres takes no sequence for an identity column.
 func (t *Table) advancePostgres(ctx context.Context, column, sequence string) (done bool, err error) {
-	found, err := t.session.Texts(ctx, `SELECT seqrelid::regclass::text, sign(seqincrement)::int, seqmin, seqmax FROM pg_sequence
+	found, err := t.session.Texts(ctx, `SELECT seqrelid::regclass::text, seqincrement, seqmin, seqmax FROM pg_sequence
 		WHERE seqrelid = to_regclass(COALESCE(NULLIF($3, ''), pg_get_serial_sequence($1, $2))) AND has_column_privilege($1, $2, 'SELECT')
 		AND has_sequence_privilege(seqrelid, 'UPDATE') AND has_sequence_privilege(seqrelid, 'SELECT')`, t.SQLName(), column, sequence)
 	if len(found) == 0 {
 		return false, err
 	}
 	sequence, furthest, beyond := found[0][0], "max", ">"
-	if found[0][1] == "-1" {
+	if strings.HasPrefix(found[0][1], "-") {
 		furthest, beyond = "min", "<"
 	}
-	// A key outside the sequence's range cannot collide with it.
-	_, err = t.session.Exec(ctx, fmt.Sprintf(`SELECT setval($1, key) FROM (SELECT %s(%s)::bigint AS key FROM %s WHERE %[2]s BETWEEN $2::bigint AND $3::bigint) AS loaded, %[4]s
-		WHERE key %[5]s last_value OR key = last_value AND NOT is_called`, furthest, t.session.Quote(column), t.SQLName(), sequence, beyond), sequence, found[0][2], found[0][3])
+	// A key outside the sequence's range cannot collide with it. One that gives only odd numbers goes on doing so.
+	_, err = t.session.Exec(ctx, fmt.Sprintf(`SELECT setval($1, (key - (key - last_value) %% $4::bigint)::bigint)
+		FROM (SELECT %s(%s)::numeric AS key FROM %s WHERE %[2]s BETWEEN $2::bigint AND $3::bigint) AS loaded, %[4]s
+		WHERE key %[5]s last_value OR key = last_value AND NOT is_called`, furthest, t.session.Quote(column), t.SQLName(), sequence, beyond), sequence, found[0][2], found[0][3], found[0][1])
 	return true, err
 }
 
