@@ -200,6 +200,24 @@ steps:
 	require.Contains(t, s.Rota("logs", first, "use"), "saw more.txt try-3.txt version.txt first two")
 }
 
+func TestPathsInOutputsAndCheckpointsOutliveTheirFolder(t *testing.T) {
+	t.Parallel()
+	s := rotatest.Serve(t)
+	apply(s.User, "in.csv", "id\n1\n", "job.yaml", `
+params: {to: {}}
+steps:
+  convert: {uses: copy, with: {from: {file: in.csv}, to: {file: out/rows.jsonl}}, produces: out}
+  deliver: {needs: convert, uses: move, with: {from: {file: "${{ steps.convert.outputs.file }}"}, to: {folder: "${{ params.to }}"}}}
+`)
+	require.NoError(t, os.Symlink("later", s.Path("outbox"))) // The move plans, and then cannot write.
+	failed := run(s.User, "job", model.Failed, "-p", "to="+s.Path("outbox"))
+	require.JSONEq(t, `"out/rows.jsonl"`, string(failed.Step("convert").Outputs["file"]))
+	require.NoError(t, os.Mkdir(s.Path("later"), 0o700))
+	s.Rota("retry", failed.ID)
+	s.Await(failed.ID, model.Succeeded)
+	require.JSONEq(t, `{"id": 1}`, s.Read("outbox/rows.jsonl"))
+}
+
 func TestACalledRunHasItsOwnFiles(t *testing.T) {
 	t.Parallel()
 	s := rotatest.Serve(t)

@@ -54,8 +54,7 @@ func (w *Worker) inFolder(ctx context.Context, ticket model.Ticket, a Attempt, r
 	if err != nil {
 		return nil, finalIfRefused(err)
 	}
-	a.Folder = folder.Path
-	outputs, err = run(a)
+	outputs, err = runIn(folder.Path, a, run)
 	if errors.Is(err, errAbandoned) || errors.Is(err, ErrLost) {
 		w.folders.pool.Discard(folder)
 		return outputs, err
