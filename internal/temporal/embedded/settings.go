@@ -31,6 +31,8 @@ func settings() dc.StaticClient {
 
 		dc.TransferProcessorMaxPollRPS.Key(): queuePollRPS,
 		dc.TimerProcessorMaxPollRPS.Key():    queuePollRPS,
+		// SQLite has one writer. The default of 512 tasks at once would only queue for it, time out and be tried again.
+		dc.TransferProcessorSchedulerWorkerCount.Key(): 32,
 		// No timer fires sooner than this. The default of 1 s allows for the
 		// clocks of several hosts.
 		dc.TimerProcessorMaxTimeShift.Key(): 50 * time.Millisecond,
