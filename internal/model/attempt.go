@@ -127,7 +127,10 @@ func SlotOfTopic(topic string) time.Time {
 func ReturnTopic(dag string) string { return "return:" + dag }
 
 // RoomTopic is that of a pending call, while too many called runs are open below a run.
-func RoomTopic(root string) string { return "room:" + root }
+func RoomTopic(root string) string { return "room:awaited:" + root }
+
+// RoomGivenTopic takes the place of a RoomTopic from when the call is woken until it has looked.
+func RoomGivenTopic(root string) string { return "room:given:" + root }
 
 // RunTopic is announced when the run ends.
 func RunTopic(id string) string { return RunTopicPrefix + id }

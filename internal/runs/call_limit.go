@@ -52,11 +52,11 @@ func (rt *runTx) handOverRoom(a *model.Attempt) error {
 	return rt.wakeCalls(a.Step, 1)
 }
 
-// wakeCalls takes their topic from those that it wakes, so that the next to end wakes another.
+// wakeCalls changes the topic of those that it wakes, so that the next to end wakes another.
 func (rt *runTx) wakeCalls(step string, most int) error {
-	waiting, err := rt.tx.StepAwaitingRoom(rt.run.ID, step, most)
+	waiting, err := rt.tx.StepAwaitingRoom(model.RoomTopic(rt.run.CallRoot), rt.run.ID, step, most)
 	for i := 0; i < len(waiting) && err == nil; i++ {
-		waiting[i].Topic = ""
+		waiting[i].Topic = model.RoomGivenTopic(rt.run.CallRoot)
 		if err = rt.tx.SaveAttempt(waiting[i]); err == nil {
 			err = rt.tx.WakeAttempt(waiting[i])
 		}
@@ -79,12 +79,17 @@ func (s *Service) shareRoom(ctx context.Context) error {
 }
 
 func (s *Service) shareRoomOf(ctx context.Context, topic string) error {
-	r := s.Store.Read(ctx)
-	open, err := r.CountCalled(strings.TrimPrefix(topic, model.RoomTopic("")))
-	if err != nil || open >= s.maxCalled() {
+	r, root := s.Store.Read(ctx), strings.TrimPrefix(topic, model.RoomTopic(""))
+	given, err := r.CountGivenRoom(root)
+	if err != nil {
 		return err
 	}
-	waiting, err := r.AwaitingRoom(topic, s.maxCalled()-open)
+	open, err := r.CountCalled(root)
+	room := s.maxCalled() - open - given
+	if err != nil || room <= 0 {
+		return err
+	}
+	waiting, err := r.AwaitingRoom(topic, room)
 	type stepOfRun struct {
 		run  model.RunRef
 		step string

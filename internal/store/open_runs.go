@@ -28,7 +28,12 @@ const awaitingRoom = ` FROM attempts WHERE phase = 'pending' AND topic <> ''`
 
 // NextRoomTopic finds the first model.RoomTopic after another that an attempt waits for.
 func (r *Reader) NextRoomTopic(after string) (string, bool, error) {
-	return first[string](r, `SELECT topic`+awaitingRoom+` AND topic > ? ORDER BY topic LIMIT 1`, after)
+	return first[string](r, `SELECT topic`+awaitingRoom+` AND topic > ? AND topic < ? ORDER BY topic LIMIT 1`, after, model.RoomGivenTopic(""))
+}
+
+// CountGivenRoom counts the calls below a run that have been woken, and are about to begin.
+func (r *Reader) CountGivenRoom(root string) (int, error) {
+	return count(r, `SELECT COUNT(*)`+awaitingRoom+` AND topic = ?`, model.RoomGivenTopic(root))
 }
 
 // AwaitingRoom lists the oldest attempts that wait for a model.RoomTopic.
@@ -39,8 +44,8 @@ func (r *Reader) AwaitingRoom(topic string, limit int) ([]model.Attempt, error) 
 const openOfStep = ` FROM attempts WHERE phase <> 'over' AND run_id = ? AND step || '' = ?`
 
 // StepAwaitingRoom is AwaitingRoom for one step.
-func (r *Reader) StepAwaitingRoom(run, step string, limit int) ([]model.Attempt, error) {
-	return all[model.Attempt](r, `SELECT *`+openOfStep+` AND phase || '' = 'pending' AND topic <> '' ORDER BY id LIMIT ?`, run, step, limit)
+func (r *Reader) StepAwaitingRoom(topic, run, step string, limit int) ([]model.Attempt, error) {
+	return all[model.Attempt](r, `SELECT *`+openOfStep+` AND phase || '' = 'pending' AND topic = ? ORDER BY id LIMIT ?`, run, step, topic, limit)
 }
 
 // StepHasParked reports whether one of a step's attempts has begun to wait for its topic.

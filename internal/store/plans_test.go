@@ -67,7 +67,7 @@ func TestHotQueriesReadOnlyWhatTheyNeed(t *testing.T) {
 		"CountCalled":       {func(tx *Tx) { drop(tx.CountCalled("")) }, "runs_of_call_root"},
 		"NextRoomTopic":     {func(tx *Tx) { drop2(tx.NextRoomTopic("")) }, "attempts_awaiting_room"},
 		"AwaitingRoom":      {func(tx *Tx) { drop(tx.AwaitingRoom("", 1)) }, "attempts_awaiting_room"},
-		"StepAwaitingRoom":  {func(tx *Tx) { drop(tx.StepAwaitingRoom("", "", 1)) }, "attempts_open"},
+		"StepAwaitingRoom":  {func(tx *Tx) { drop(tx.StepAwaitingRoom("", "", "", 1)) }, "attempts_open"},
 		"StepHasParked":     {func(tx *Tx) { drop(tx.StepHasParked("", "")) }, "attempts_open"},
 		"RunsToStart":       {func(tx *Tx) { drop(tx.RunsToStart()) }, "runs_to_dispatch"},
 		"RunsToCancel":      {func(tx *Tx) { drop(tx.RunsToCancel()) }, "runs_to_dispatch"},
