@@ -2,7 +2,7 @@ package dag
 
 // Alert says who is told of what.
 type Alert struct {
-	On []AlertOn `yaml:"on" validate:"min=1,unique,dive,oneof=failure timeout missed deadline no_worker recovery approval worker_lost" help:"What to tell of. Default: failure, timeout, missed, deadline and no_worker."`
+	On []AlertOn `yaml:"on" validate:"min=1,unique,dive,oneof=failure timeout missed deadline no_worker recovery approval worker_lost calendar" help:"What to tell of. Default: failure, timeout, missed, deadline, no_worker and calendar."`
 	To []string  `yaml:"to" validate:"min=1,unique,dive,name" help:"The channels to tell."`
 }
 
@@ -19,9 +19,10 @@ const (
 	AlertRecovery   AlertOn = "recovery"
 	AlertApproval   AlertOn = "approval"
 	AlertWorkerLost AlertOn = "worker_lost"
+	AlertCalendar   AlertOn = "calendar"
 )
 
-var defaultAlertOn = []AlertOn{AlertFailure, AlertTimeout, AlertMissed, AlertDeadline, AlertNoWorker}
+var defaultAlertOn = []AlertOn{AlertFailure, AlertTimeout, AlertMissed, AlertDeadline, AlertNoWorker, AlertCalendar}
 
 func (c *checker) checkAlerts() {
 	for i, alert := range c.spec.Alerts {

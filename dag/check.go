@@ -27,9 +27,12 @@ func (r *report) readDAG() {
 		spec.vars = r.def.Project.Vars
 	}
 	spec.fillDefaults()
+	spec.noteWaits()
 
 	c.checkParams()
 	c.checkSchedule()
+	c.checkEvents()
+	c.checkAfter()
 	if len(spec.Events) > 0 && len(c.required) > 0 {
 		c.fault(c.root.at("events"), "an event cannot supply the required parameter %q: give it a default, and read the payload as event", c.required[0])
 	}

@@ -162,7 +162,5 @@ func (c *checker) checkWait(step *Step, p place) {
 	if p.has("stable_for") && !p.has("file") {
 		c.faultKey(p.at("stable_for"), "stable_for works only with file")
 	}
-	if p.has("dag") && step.Wait.DAG == c.spec.Name {
-		c.fault(p.at("dag"), "a run cannot wait for its own DAG: that run is itself")
-	}
+	c.checkWaitForDAG(step.Wait, p)
 }

@@ -18,6 +18,8 @@ type visibility struct {
 	status  bool
 	// nothingElse leaves secrets as all that can be read.
 	nothingElse bool
+	// onlyEvent is for what is evaluated before there is a run.
+	onlyEvent bool
 }
 
 var (
@@ -43,6 +45,7 @@ func (c *checker) checkStepTemplates(step *Step, p place) {
 	c.checkTemplates(p.at("for_each"), whole)
 	c.checkTemplates(p.at("wait", "until"), whole)
 	c.checkTemplates(p.at("wait", "key"), whole)
+	c.checkTemplates(p.at("wait", "date"), whole)
 	c.checkTemplates(p.at("approve", "message"), whole)
 	c.checkTemplates(p.at("shards", "strategy"), visibility{step: step, shard: true, workers: true})
 	c.checkTemplates(p.at("dir"), part)
@@ -95,6 +98,8 @@ func (c *checker) pathProblem(path expression.Path, can visibility) string {
 		return "only a secret can be read here, as in ${{ secrets.NAME }}"
 	case root == "vars":
 		return c.varProblem(path, false)
+	case can.onlyEvent && root != "event":
+		return "only the payload can be read here, as in ${{ event.day }}"
 	case path.IsStatus() && !can.status:
 		return root + " works only in if"
 	case root == "item" && !can.item:

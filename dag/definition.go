@@ -32,6 +32,8 @@ type Definition struct {
 	Pool     *Pool
 	Group    *Group
 	Channel  *Channel
+	// HolidaysUntil is the last date that a calendar knows the holidays of, if it says.
+	HolidaysUntil string
 
 	root     *node
 	lines    []string

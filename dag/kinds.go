@@ -30,6 +30,7 @@ type calendarFile struct {
 	header      `yaml:",inline"`
 	Weekdays    []string   `yaml:"weekdays" help:"The working weekdays. Default: mon-fri."`
 	Holidays    []string   `yaml:"holidays" help:"Days off: 2027-01-01, or 2027-02-06..2027-02-12."`
+	Until       string     `yaml:"holidays_until" help:"The last date up to which holidays is known to be complete. Rota alerts from 30 days before it."`
 	Yearly      []string   `yaml:"yearly" help:"Days off in every year: 12-25, or 12-24..01-02."`
 	WorkingDays []string   `yaml:"working_days" help:"Days that are worked whatever else is said."`
 	Blackouts   []blackout `yaml:"blackouts" help:"Windows in which nothing fires."`
@@ -92,6 +93,12 @@ func (r *report) readCalendar() {
 	rules := calendar.Rules{Weekdays: file.Weekdays, Holidays: file.Holidays, Yearly: file.Yearly, WorkingDays: file.WorkingDays}
 	for _, window := range file.Blackouts {
 		rules.Blackouts = append(rules.Blackouts, calendar.Blackout(window))
+	}
+	if root.has("holidays_until") {
+		var err error
+		if r.def.HolidaysUntil, err = ParseDate(file.Until); err != nil {
+			r.fault(root.at("holidays_until"), "%v", err)
+		}
 	}
 	var problems []calendar.Problem
 	r.def.Calendar, problems = calendar.New(rules)

@@ -34,7 +34,7 @@ func (s *Step) findReads() Reads {
 		templates = slices.AppendSeq(templates, maps.Values(s.Call.Params))
 	}
 	if s.Wait != nil {
-		templates = append(templates, s.Wait.Until, s.Wait.Key)
+		templates = append(templates, s.Wait.Until, s.Wait.Key, s.Wait.Date)
 		walk(placeOf(s.Wait.Input().root), func(p place) { templates = append(templates, Template(p.value.text)) })
 	}
 	if s.Approve != nil {

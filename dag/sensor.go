@@ -84,4 +84,3 @@ func (c *checker) checkSensor(step *Step, p place) {
 	can.secrets = step.IsSensor()
 	c.checkTemplates(wait.at("file"), can)
 }
-

@@ -19,6 +19,8 @@ type use struct {
 	at     place
 	starts bool // It starts a run of that DAG, as a child or by call.
 	params place
+	// after says that a run of that DAG starts one of this.
+	after bool
 }
 
 func (d *Definition) uses() []use {
@@ -32,7 +34,10 @@ func (d *Definition) uses() []use {
 	}
 	for i, child := range d.DAG.Children {
 		p := root.at("children").item(i)
-		uses = append(uses, use{Reference{KindDAG, child.DAG}, p.at("dag"), true, p.at("params")})
+		uses = append(uses, use{Reference{KindDAG, child.DAG}, p.at("dag"), true, p.at("params"), false})
+	}
+	for i, name := range d.DAG.After {
+		uses = append(uses, use{Reference: Reference{KindDAG, name}, at: root.at("after").item(i), after: true})
 	}
 	for i, alert := range d.DAG.Alerts {
 		for j, channel := range alert.To {
@@ -43,7 +48,7 @@ func (d *Definition) uses() []use {
 		p := root.at("steps", step.Name)
 		uses = append(uses, use{Reference: Reference{KindPool, step.Pool}, at: p.at("pool")})
 		if step.Call != nil {
-			uses = append(uses, use{Reference{KindDAG, step.Call.DAG}, p.at("call", "dag"), true, p.at("call", "params")})
+			uses = append(uses, use{Reference{KindDAG, step.Call.DAG}, p.at("call", "dag"), true, p.at("call", "params"), false})
 		}
 		if step.Wait != nil {
 			uses = append(uses, use{Reference: Reference{KindDAG, step.Wait.DAG}, at: p.at("wait", "dag")})
@@ -69,7 +74,18 @@ func (d *Definition) References() []Reference {
 // A name is sought among them first, then by lookup, which returns nil for an unknown one and may
 // itself be nil. Of cycles that share a DAG, only one is reported.
 func CheckSet(checked []*Definition, lookup func(kind Kind, name string) *Definition) Faults {
-	s := set{known: map[Reference]*Definition{}, reports: map[*Definition]*report{}, lookup: lookup}
+	s := newSet(checked, lookup)
+	for _, def := range checked {
+		for _, u := range def.uses() {
+			s.checkUse(s.reports[def], u)
+		}
+	}
+	s.checkCycles(checked)
+	return s.faults(checked)
+}
+
+func newSet(checked []*Definition, lookup func(Kind, string) *Definition) *set {
+	s := &set{known: map[Reference]*Definition{}, reports: map[*Definition]*report{}, lookup: lookup}
 	for _, def := range checked {
 		s.reports[def] = newReport(def)
 		if first, taken := s.known[Reference{def.Kind, def.Name}]; taken {
@@ -78,14 +94,10 @@ func CheckSet(checked []*Definition, lookup func(kind Kind, name string) *Defini
 			s.known[Reference{def.Kind, def.Name}] = def
 		}
 	}
-	for _, def := range checked {
-		for _, u := range def.uses() {
-			s.checkUse(s.reports[def], u)
-		}
-	}
-	s.checkCycles(checked)
+	return s
+}
 
-	var faults Faults
+func (s *set) faults(checked []*Definition) (faults Faults) {
 	for _, def := range checked {
 		s.reports[def].faults.sort()
 		faults = append(faults, s.reports[def].faults...)
@@ -188,28 +200,33 @@ func (s *set) checkCycles(checked []*Definition) {
 	for i, def := range defs {
 		vertex[def] = i
 	}
-	var starts graph
-	places := map[[2]int]place{}
-	for from := 0; from < len(defs); from++ { // It grows as stored DAGs are reached.
-		starts = append(starts, nil)
-		for _, u := range defs[from].uses() {
-			if !u.starts || s.find(u.Reference) == nil {
+	type declared struct {
+		in *Definition
+		at place
+	}
+	starts, edges := make(graph, len(defs)), map[[2]int]declared{}
+	for own := 0; own < len(defs); own++ { // It grows as stored DAGs are reached.
+		for _, u := range defs[own].uses() {
+			if !u.starts && !u.after || s.find(u.Reference) == nil {
 				continue
 			}
 			target := s.find(u.Reference)
 			if _, ok := vertex[target]; !ok {
-				vertex[target], defs = len(defs), append(defs, target)
+				vertex[target], defs, starts = len(defs), append(defs, target), append(starts, nil)
 			}
-			starts[from] = append(starts[from], vertex[target])
-			places[[2]int{from, vertex[target]}] = u.at
+			from, to := own, vertex[target]
+			if u.after {
+				from, to = to, from
+			}
+			starts[from], edges[[2]int{from, to}] = append(starts[from], to), declared{defs[own], u.at}
 		}
 	}
 	_, cycles := starts.search()
 	for _, cycle := range cycles {
 		for i, from := range cycle {
-			if r := s.reports[defs[from]]; r != nil {
-				r.fault(places[[2]int{from, cycle[(i+1)%len(cycle)]}],
-					"DAGs start each other in a cycle: %s", spell(cycle, i, func(v int) string { return defs[v].Name }))
+			edge := edges[[2]int{from, cycle[(i+1)%len(cycle)]}]
+			if r := s.reports[edge.in]; r != nil {
+				r.fault(edge.at, "DAGs start each other in a cycle: %s", spell(cycle, i, func(v int) string { return defs[v].Name }))
 			}
 		}
 	}

@@ -10,6 +10,7 @@ const broadcast = "broadcast"
 // shortForms names the key that a single value, or a list, stands for where a mapping is wanted.
 var shortForms = map[reflect.Type]map[shape]string{
 	reflect.TypeFor[Trigger]():  {scalar: "cron"},
+	reflect.TypeFor[Event]():    {scalar: "name"},
 	reflect.TypeFor[Child]():    {scalar: "dag"},
 	reflect.TypeFor[Alert]():    {scalar: "to"},
 	reflect.TypeFor[Webhook]():  {scalar: "url"},

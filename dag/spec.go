@@ -13,7 +13,8 @@ type Spec struct {
 	Tags        []string            `yaml:"tags" validate:"dive,required" help:"Labels to filter by."`
 	Params      map[string]Param    `yaml:"params" help:"The inputs of a run."`
 	Schedule    []Trigger           `yaml:"schedule" validate:"max=100" help:"When it runs by itself."`
-	Events      []string            `yaml:"events" validate:"unique,dive,name" help:"Events that start a run."`
+	Events      []Event             `yaml:"events" help:"Events that start a run."`
+	After       []string            `yaml:"after" validate:"max=100,unique,dive,name" help:"DAGs that must be complete for a date before this one runs for it."`
 	Overlap     Overlap             `yaml:"overlap" validate:"oneof=queue skip replace allow" help:"What becomes of a run that is due at the limit. Default: queue."`
 	MaxRunning  int                 `yaml:"max_running" validate:"min=0" help:"Runs at once. Default: 1, or no limit with allow."`
 	MaxQueued   int                 `yaml:"max_queued" validate:"min=1" help:"Runs that may wait; any more are skipped. Default: 100 scheduled runs, and no others are skipped."`
@@ -30,8 +31,10 @@ type Spec struct {
 
 	byName        map[string]*Step
 	skipsWhenFull bool
-	flow          fileFlow
-	vars          Vars
+
+	mayWait, waitsForItself bool
+	flow                    fileFlow
+	vars                    Vars
 }
 
 // Param declares one input of a DAG. Values are kept as the text that was given; a list is JSON text.

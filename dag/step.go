@@ -92,6 +92,7 @@ type Wait struct {
 	Event string   `yaml:"event" validate:"name" help:"An event."`
 	Key   Template `yaml:"key" help:"The key that the event must have."`
 	DAG   string   `yaml:"dag" validate:"name" help:"A DAG whose slots for this run must all have succeeded."`
+	Date  Template `yaml:"date" validate:"required" help:"The date for which that DAG must be complete. Default: this run's."`
 	File  Template `yaml:"file" validate:"required" help:"A file, folder or pattern that must exist, and have stopped changing."`
 	SQL   string   `yaml:"sql" validate:"required" help:"A query whose first value must be true, or whose answer must meet expect."`
 

@@ -37,10 +37,9 @@ func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Ru
 
 	run.State, run.Reason = model.Queued, whyInLine(spec, run)
 	run.Priority = priorityOf(spec)
-	if run.Cause == model.ByBackfill {
-		run.Priority -= backfillHandicap
-	}
-	if v.start {
+	if len(spec.After) > 0 && bySchedule(run.Cause) {
+		blockByAfter(spec, &run)
+	} else if v.start {
 		run.Admitted, run.Reason = true, aboutToStart
 		tx.AfterCommit(s.startable.Wake)
 	}
@@ -48,7 +47,7 @@ func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Ru
 	if added == nil || err != nil {
 		return nil, err
 	}
-	if spec.Overlap == dag.OverlapReplace && !v.start && run.Cause != model.ByBackfill && run.Cause != model.ByCatchUp {
+	if spec.Overlap == dag.OverlapReplace && !v.start && run.Cause != model.ByCatchUp {
 		err = s.replace(tx, *added, v.replace)
 	}
 	return added, err
@@ -56,7 +55,7 @@ func (s *Scheduler) Enqueue(tx *store.Tx, version *catalog.Version, run model.Ru
 
 // readOpenRuns reads as much as the verdict on a new run depends on.
 func readOpenRuns(tx *store.Tx, spec *dag.Spec, cause model.Cause) (c openRuns, err error) {
-	if spec.MaxRunning == 0 || cause == model.ByBackfill || cause == model.ByCall {
+	if spec.MaxRunning == 0 || cause == model.ByCall {
 		return c, nil
 	}
 	if c.admitted, err = tx.AdmittedRuns(spec.Name); err != nil || room(spec, c.admitted) > 0 {
@@ -82,8 +81,13 @@ func (s *Scheduler) add(tx *store.Tx, version *catalog.Version, run model.Run) (
 	if added, err := tx.AddRun(&run); !added || err != nil {
 		return nil, err
 	}
-	if run.State == model.Queued && !run.Admitted && run.Backfill == "" {
+	if run.State == model.Queued && !run.Admitted {
 		if err := tx.RaiseQueueBound(run); err != nil {
+			return nil, err
+		}
+	}
+	if run.State == model.Queued {
+		if err := s.leaveRechecks(tx, run); err != nil {
 			return nil, err
 		}
 	}
@@ -116,34 +120,26 @@ func (s *Scheduler) admit(tx *store.Tx, name string) error {
 	if err != nil {
 		return err
 	}
-	if row.Awaited { // Their scripts are likely to have vanished too.
-		return tx.ExplainLines(name, WhyAwaited(row))
-	}
 	version, err := s.catalog.Version(tx.Reader, row.VersionID) // Also of a deleted DAG, whose open runs finish.
 	if err != nil {
 		return err
+	}
+	if row.Awaited { // Their scripts are likely to have vanished too.
+		return tx.ExplainLines(name, WhyAwaited(row))
 	}
 	backfills, err := tx.BackfillsInLine(name)
 	if err != nil {
 		return err
 	}
-	var admitted []model.Run
-	if version.DAG.MaxRunning > 0 || len(backfills) > 0 {
-		if admitted, err = tx.AdmittedRuns(name); err != nil {
-			return err
-		}
+	admitted, err := tx.AdmittedRuns(name)
+	if err != nil {
+		return err
 	}
 
 	free := room(version.DAG, admitted)
 	everythingElse := model.Backfill{Parallel: math.MaxInt32}
 	for _, line := range append([]model.Backfill{everythingElse}, backfills...) {
-		allowed := line.Parallel
-		for _, run := range admitted {
-			if run.Backfill == line.ID {
-				allowed--
-			}
-		}
-		next, err := tx.RunsInLine(name, line.ID, max(0, min(free, allowed)))
+		next, err := tx.RunsToAdmit(name, line, placesFor(line, admitted, free))
 		if err != nil {
 			return err
 		}
@@ -154,7 +150,11 @@ func (s *Scheduler) admit(tx *store.Tx, name string) error {
 			}
 			tx.AfterCommit(s.startable.Wake)
 		}
-		free -= len(next)
+		if free -= len(next); line.ID == "" {
+			if free, err = wakeYielded(tx, admitted, free); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ type past struct {
 	Upstream
 	now       time.Time
 	rerun     bool
+	failed    bool
 	set       []string // The parameters that the request or any of the triggers sets.
 	forgotten []string
 
@@ -23,7 +24,7 @@ type past struct {
 
 func newPast(u Upstream, h History, request protocol.BackfillRequest, now time.Time) past {
 	p := past{
-		Upstream: u, now: now, rerun: request.Rerun, set: slices.Collect(maps.Keys(request.Params)), forgotten: h.Forgotten,
+		Upstream: u, now: now, rerun: request.Rerun, failed: request.Failed, set: slices.Collect(maps.Keys(request.Params)), forgotten: h.Forgotten,
 		at: map[int64][]model.RunSummary{}, ofDate: map[string][]model.RunSummary{}, deletedOf: map[string][]model.RunSummary{},
 	}
 	for _, trigger := range u.spec.Schedule {
@@ -39,31 +40,37 @@ func newPast(u Upstream, h History, request protocol.BackfillRequest, now time.T
 	return p
 }
 
-// whyPassOver is empty for a slot that is to run with the wanted parameters.
-func (p past) whyPassOver(n Need, wanted model.Params) string {
-	runs := p.at[n.At.Unix()]
+// judge notes what has become of a slot, and so whether it is passed over.
+func (p past) judge(slot *plannedSlot, n Need) {
+	runs, wanted := p.at[n.At.Unix()], slot.run.Params
 	_, forgotten := slices.BinarySearch(p.forgotten, n.Date)
 	if forgotten && len(runs) == 0 && !p.rerun {
-		return "retention has deleted a successful run of that date"
+		slot.passedOver = "retention has deleted a successful run of that date"
+		return
 	}
 	if n.alone {
 		runs = slices.Concat(runs, p.ofDate[n.Date])
 	}
 	stands := func(run model.RunSummary) bool { return p.ranFor(n, run, p.now) && p.sameWork(run, wanted) }
 	if open, found := newest(runs, func(run model.RunSummary) bool { return !run.State.Ended() && stands(run) }); found {
-		return "run " + open.RunID + " is " + string(open.State)
+		slot.ran, slot.open, slot.passedOver = true, open.RunID, "run "+open.RunID+" is "+string(open.State)
+		return
 	}
 	run, found := newest(runs, stands)
 	if !found { // Scheduled runs in a row share a tombstone.
-		run, _ = newest(p.deletedOf[n.Date], func(run model.RunSummary) bool { return covers(run, n) && p.sameWork(run, wanted) })
+		run, found = newest(p.deletedOf[n.Date], func(run model.RunSummary) bool { return covers(run, n) && p.sameWork(run, wanted) })
 	}
-	switch {
-	case p.rerun || run.State != model.Succeeded:
-		return ""
+	switch slot.ran = found; {
+	case p.rerun || run.State.Failure() || !p.failed && run.State != model.Succeeded:
+	case !found:
+		slot.passedOver = "it has had no run, so it has not failed"
+	case run.State != model.Succeeded:
+		slot.passedOver = "run " + run.RunID + " " + run.State.Verb() + ", and did not fail"
 	case run.Deleted():
-		return "it has succeeded, and retention has deleted the run"
+		slot.passedOver = "it has succeeded, and retention has deleted the run"
+	default:
+		slot.passedOver = "run " + run.RunID + " has succeeded"
 	}
-	return "run " + run.RunID + " has succeeded"
 }
 
 // sameWork lets a run differ only where a default has changed since.

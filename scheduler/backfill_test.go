@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,26 +10,37 @@ import (
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/store"
-	"github.com/rota/rota/internal/store/catalog"
 )
 
 const nightly = "schedule: \"0 2 * * *\"\n"
 
-func (w *world) preview(request protocol.BackfillRequest) ([]protocol.BackfillSlot, error) {
-	live, err := w.catalog.Live(w.read(), dag.KindDAG, "job")
+func (w *world) plan(name string, request protocol.BackfillRequest) (BackfillPlan, error) {
+	live, err := w.catalog.Live(w.read(), dag.KindDAG, name)
 	require.NoError(w.t, err)
 	return w.PlanBackfill(w.read(), live.Version, request)
 }
 
-func (w *world) backfill(request protocol.BackfillRequest) (backfill model.Backfill) {
-	w.withJob(func(tx *store.Tx, live catalog.Live) error {
-		plan, err := w.PlanBackfill(tx.Reader, live.Version, request)
-		if err == nil {
-			backfill, err = w.StartBackfill(tx, live.Version, request, plan, "ann")
-		}
-		return err
-	})
-	return backfill
+func (w *world) preview(request protocol.BackfillRequest) ([]protocol.BackfillSlot, error) {
+	plan, err := w.plan("job", request)
+	return plan.Preview().Slots, err
+}
+
+func (w *world) order(name string, request protocol.BackfillRequest) BackfillOrder {
+	return BackfillOrder{
+		DAG: name, By: "ann", Request: request,
+		Plan:    func() (BackfillPlan, error) { return w.plan(name, request) },
+		Started: func(*store.Tx, model.Backfill) error { return nil },
+	}
+}
+
+func (w *world) backfill(request protocol.BackfillRequest) string {
+	return w.backfillOf("job", request)
+}
+
+func (w *world) backfillOf(name string, request protocol.BackfillRequest) (id string) {
+	started, err := w.StartBackfill(context.Background(), w.order(name, request))
+	require.NoError(w.t, err)
+	return started.ID
 }
 
 func TestAPreviewSaysWhichSlotsArePassedOverAndAddsNothing(t *testing.T) {
@@ -122,7 +134,7 @@ func TestABackfillIsCancelledAsOne(t *testing.T) {
 	backfill := w.backfill(protocol.BackfillRequest{From: "2027-02-01", To: "2027-02-04", Parallel: 2})
 	w.backfill(protocol.BackfillRequest{From: "2027-02-05", To: "2027-02-06"})
 	w.claim(w.runs()[0])
-	w.update(func(tx *store.Tx) error { return w.CancelBackfill(tx, backfill, "cancelled by ann") })
+	require.NoError(t, w.CancelBackfill(t.Context(), backfill, "cancelled by ann", nil))
 	require.Equal(t, "stopping: cancelled by ann", w.runs()[0].Reason)
 	w.end(w.runs()[0], model.Cancelled)
 	w.requireStates("cancelled cancelled cancelled cancelled admitted queued")

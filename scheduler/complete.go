@@ -22,30 +22,44 @@ type Completion struct {
 	Need
 	// Run stands for the last slot of a complete DAG, unless retention has deleted it.
 	Run string
+	// Checksum adds up the recencies of the runs that count, and so changes with each rerun or retry.
+	Checksum int64
 }
 
 // Check is the rule of dependencies between DAGs. Each slot must have a newest run that succeeded,
 // or have no run and lie in the interval of one that did. A run with overridden parameters counts for nothing.
 func (u Upstream) Check(needs []Need, h History, now time.Time) (c Completion) {
 	for _, n := range needs {
-		if c = u.checkNeed(n, h, now); c.Lack != "" {
+		before := c.Checksum
+		c = u.checkNeed(n, h, now)
+		if c.Checksum += before; c.Lack != "" {
 			break
 		}
 	}
 	return c
 }
 
+// isFor reports whether a run is one of a slot's own, or a later one by hand that repairs it.
+func (u Upstream) isFor(n Need, run model.RunSummary, now time.Time) bool {
+	repairs := run.Cause == model.ByHand && run.ScheduledAt.After(n.At) && run.ScheduledAt.Before(n.until)
+	return n.At.IsZero() && run.Date == n.Date || repairs || u.ranFor(n, run, now)
+}
+
+// bearsOn reports whether a run has a say in whether its DAG is complete for a period.
+func (u Upstream) bearsOn(p Period, run model.RunSummary, now time.Time) bool {
+	return slices.ContainsFunc(u.Needs(p, run.IntervalStart.Time, checkedAtOnce), func(n Need) bool {
+		return u.counts(n, run) && (u.isFor(n, run, now) || !n.At.IsZero() && covers(run, n))
+	})
+}
+
 func (u Upstream) checkNeed(n Need, h History, now time.Time) Completion {
-	isFor := func(run model.RunSummary) bool {
-		repairs := run.Cause == model.ByHand && run.ScheduledAt.After(n.At) && run.ScheduledAt.Before(n.until)
-		return n.At.IsZero() && run.Date == n.Date || repairs || u.ranFor(n, run, now)
-	}
+	isFor := func(run model.RunSummary) bool { return u.isFor(n, run, now) }
 	run, found := newest(h.Runs, func(run model.RunSummary) bool { return isFor(run) && u.counts(n, run) })
 	if !found && !n.At.IsZero() {
 		run, found = newest(h.Runs, func(run model.RunSummary) bool { return covers(run, n) && u.counts(n, run) })
 	}
 
-	c, slot := Completion{Need: n}, "slot "+model.Stamp(n.At)
+	c, slot := Completion{Need: n, Checksum: run.Recency}, "slot "+model.Stamp(n.At)
 	if n.At.IsZero() {
 		slot = "that date"
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/rota/rota/internal/store/catalog"
 )
 
+var endOfTime = time.Date(9999, time.December, 1, 0, 0, 0, 0, time.UTC)
+
 // daily stands in for the schedule of a DAG that has no fixed slots.
 var daily = Timetable{series: grid(time.Unix(0, 0), 24*time.Hour)}
 

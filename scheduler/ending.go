@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/rota/rota/dag"
@@ -38,13 +36,8 @@ func (s *Scheduler) End(tx *store.Tx, run model.Run, outcome model.Outcome) erro
 	if err := s.continueDelay(tx, run); err != nil {
 		return err
 	}
-	if run.Backfill != "" && outcome.State != model.Succeeded {
-		backfill, err := tx.Backfill(run.Backfill)
-		if err == nil && backfill.InOrder {
-			reason := fmt.Sprintf("the backfill is in order, and the run for %s did not succeed", model.Stamp(run.ScheduledAt.Time))
-			err = dropLine(tx, backfill, run.Seq, model.Outcome{State: model.Skipped, Reason: reason})
-		}
-		if err != nil {
+	if run.Backfill != "" {
+		if err := s.backfillRunEnded(tx, run); err != nil {
 			return err
 		}
 	}
@@ -69,7 +62,7 @@ func (s *Scheduler) continueDelay(tx *store.Tx, run model.Run) error {
 
 func closeRow(tx *store.Tx, run *model.Run, outcome model.Outcome) error {
 	run.State, run.Reason, run.EndedAt = outcome.State, outcome.Reason, model.At(tx.Now)
-	run.Admitted, run.HeldBy = false, ""
+	run.Admitted, run.HeldBy, run.BlockedBy, run.Yielded = false, "", "", false
 	countEnd(tx, *run)
 	if err := tx.SaveRun(*run); err != nil {
 		return err
@@ -80,23 +73,6 @@ func closeRow(tx *store.Tx, run *model.Run, outcome model.Outcome) error {
 		}
 	}
 	return announce(tx, *run)
-}
-
-// dropLine ends the runs of a backfill that have not been admitted, and come after the one with a Seq.
-func dropLine(tx *store.Tx, backfill model.Backfill, after int64, outcome model.Outcome) error {
-	inLine, err := tx.RunsInLine(backfill.DAG, backfill.ID, math.MaxInt32)
-	if err != nil {
-		return err
-	}
-	for _, run := range inLine {
-		if run.Seq <= after {
-			continue
-		}
-		if err := closeRow(tx, &run, outcome); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Reopen queues the next generation of a run that has ended. It waits its turn whatever overlap says.

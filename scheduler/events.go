@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"encoding/json"
 	"errors"
 
 	"github.com/rota/rota/dag"
@@ -39,17 +40,40 @@ func (s *Scheduler) deliver(tx *store.Tx, event model.Event, by string) error {
 		if err != nil {
 			return err
 		}
-		slot, err := s.slotNow(tx.Reader, live.DAG)
+		slot, dated, err := s.slotOfEvent(tx.Reader, live.DAG, event)
 		if err != nil {
 			return err
 		}
 		run := slot.Run(model.ByEvent)
 		run.EventID, run.StartedBy = event.ID, by
-		if err := s.Offer(tx, live, run); err != nil {
+		if err = s.Offer(tx, live, run); dated && err == nil {
+			run.DAG = name
+			err = announce(tx, run) // A wait for that date then names this run.
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return errors.Join(tx.Announce(model.EventTopic(event.Name, "")), tx.Announce(model.EventTopic(event.Name, event.Key)))
+}
+
+// slotOfEvent is now, unless the DAG reads a date from the payload. It is then that date's first slot or, with none, its first second.
+func (s *Scheduler) slotOfEvent(r *store.Reader, spec *dag.Spec, event model.Event) (_ Slot, dated bool, err error) {
+	date, err := spec.DateOfEvent(event.Name, json.RawMessage(event.Payload))
+	if err != nil {
+		return Slot{}, false, model.Refuse(model.ErrInvalid, "%s takes its date from this event, and cannot: %v; nothing was started or stored", spec.Name, err)
+	}
+	slot, err := s.slotNow(r, spec)
+	if date == "" || err != nil {
+		return slot, false, err
+	}
+	slots, err := s.slotsOfDates(r, spec, date, date, 1)
+	if len(slots) > 0 {
+		return slots[0], true, err
+	}
+	slot.At = dag.Moment(date).In(slot.Zone)
+	slot.From = slot.At
+	return slot, true, err
 }
 
 // Offer is Enqueue for a run that nobody waits to hear about, such as an event's or a parent's.

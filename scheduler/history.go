@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -34,11 +35,55 @@ func (s *Scheduler) completeSince(r *store.Reader, u Upstream, p Period, since t
 		if err != nil {
 			return c, err
 		}
-		if c = u.Check(needs, h, r.Now); c.Lack != "" || c.At.IsZero() {
+		before := c.Checksum
+		c = u.Check(needs, h, r.Now)
+		if c.Checksum += before; c.Lack != "" || c.At.IsZero() {
 			break
 		}
 	}
 	return c, nil
+}
+
+// completeAll is Complete for many periods, oldest first. Those that follow each other closely share their queries.
+func (s *Scheduler) completeAll(r *store.Reader, u Upstream, periods []Period) ([]Completion, error) {
+	needs, completions := make([][]Need, len(periods)), make([]Completion, len(periods))
+	for i, p := range periods {
+		needs[i] = u.Needs(p, time.Time{}, checkedAtOnce)
+	}
+	for first, next := 0, 0; first < len(periods); first = next {
+		var err error
+		together := slices.Clone(needs[first])
+		if next = first + 1; len(together) == 0 || len(together) >= checkedAtOnce {
+			if completions[first], err = s.completeSince(r, u, periods[first], time.Time{}); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		for ; next < len(periods) && len(together)+len(needs[next]) < checkedAtOnce && adjoin(together, needs[next]); next++ {
+			together = append(together, needs[next]...)
+		}
+		slices.SortStableFunc(together, func(a, b Need) int { return a.At.Compare(b.At) })
+		h, err := s.historyOf(r, u.spec.Name, together)
+		if err != nil {
+			return nil, err
+		}
+		for i := first; i < next; i++ {
+			completions[i] = u.Check(needs[i], h, r.Now)
+		}
+	}
+	return completions, nil
+}
+
+// adjoin reports whether few other slots lie between two lists.
+func adjoin(before, after []Need) bool {
+	last := before[len(before)-1]
+	switch {
+	case len(after) == 0 || last.At.IsZero() != after[0].At.IsZero():
+		return false
+	case last.At.IsZero() || last.alone:
+		return midnight(after[0].Date).Sub(midnight(last.Date)).Abs() <= 7*day
+	}
+	return !after[0].At.After(last.until)
 }
 
 // upstream goes by a DAG's newest version, even if it is paused or deleted.
@@ -72,7 +117,7 @@ func (s *Scheduler) historyOf(r *store.Reader, name string, needs []Need) (Histo
 		from, to, until = min(from, n.Date), max(to, n.Date), later(until, n.until)
 	}
 	last := model.At(needs[len(needs)-1].At)
-	if last.IsZero() {
+	if last.IsZero() && from == to {
 		return s.historyOfDate(r, name, from, checkedAtOnce)
 	}
 	across, err := r.SuccessesAcross(name, last)
@@ -80,7 +125,7 @@ func (s *Scheduler) historyOf(r *store.Reader, name string, needs []Need) (Histo
 		return History{}, err
 	}
 	var runs []model.Run
-	if slices.ContainsFunc(needs, func(n Need) bool { return n.alone }) {
+	if last.IsZero() || slices.ContainsFunc(needs, func(n Need) bool { return n.alone }) {
 		runs, err = r.RunsOfDates(name, from, to)
 	} else {
 		runs, err = r.RunsOfSlots(name, model.At(needs[0].At), model.At(until))
@@ -140,7 +185,7 @@ func announce(tx *store.Tx, run model.Run) error {
 	return tx.AnnounceDates(run.DAG, min(run.Date, run.IntervalStart.AddDate(0, 0, -1).Format(time.DateOnly)), run.Date)
 }
 
-// announceSchedule wakes every wait for a DAG whose slots may have changed.
+// announceSchedule wakes every wait for, and follower of, a DAG whose slots may have changed.
 func announceSchedule(tx *store.Tx, name string) error {
-	return tx.AnnounceDates(name, "", "9999-12-31")
+	return errors.Join(tx.AnnounceDates(name, "", "9999-12-31"), tx.RecheckFollowers(name, ""))
 }

@@ -14,10 +14,13 @@ func (s *Scheduler) outbox(tx *store.Tx) outbox.Outbox {
 	return outbox.Outbox{Tx: tx, Catalog: s.catalog}
 }
 
-// noteEnd records the alerts for a run's end, and logs it once that is durable.
+// noteEnd records the rechecks and alerts for a run's end, and logs it once that is durable.
 func (s *Scheduler) noteEnd(tx *store.Tx, run model.Run) error {
 	if run.State != model.Missed { // A gap has a line of its own.
 		tx.AfterCommit(func() { s.logEnd(run) })
+	}
+	if err := s.leaveRechecks(tx, run); err != nil {
+		return err
 	}
 	return s.outbox(tx).RunEnded(run)
 }

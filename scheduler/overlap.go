@@ -27,8 +27,6 @@ func applyOverlap(spec *dag.Spec, cause model.Cause, c openRuns) verdict {
 	switch {
 	case cause == model.ByCall:
 		return verdict{start: true}
-	case cause == model.ByBackfill: // Its own limit applies too.
-		return verdict{}
 	case room(spec, c.admitted) > 0:
 		return verdict{start: true}
 	case cause == model.ByCatchUp:
@@ -38,7 +36,7 @@ func applyOverlap(spec *dag.Spec, cause model.Cause, c openRuns) verdict {
 	// A backfill makes a run wait, but never costs it its slot.
 	var rivals, replaceable []model.Run
 	for _, run := range c.admitted {
-		if run.Cause == model.ByCall || run.Cause == model.ByBackfill {
+		if run.Cause == model.ByCall || run.Backfill != "" {
 			continue
 		}
 		rivals = append(rivals, run)
@@ -68,7 +66,7 @@ func room(spec *dag.Spec, admitted []model.Run) int {
 	}
 	free := spec.MaxRunning
 	for _, run := range admitted {
-		if run.Cause != model.ByCall {
+		if run.Cause != model.ByCall && !run.Yielded {
 			free--
 		}
 	}
@@ -79,7 +77,7 @@ const aboutToStart = "about to start"
 
 func whyInLine(spec *dag.Spec, run model.Run) string {
 	switch {
-	case run.Cause == model.ByBackfill:
+	case run.Backfill != "":
 		return "waiting for its turn in " + run.Backfill + ", after any other run of the DAG"
 	case spec.Overlap == dag.OverlapReplace:
 		return "waiting for the run before it to stop (overlap: replace)"

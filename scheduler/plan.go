@@ -8,6 +8,7 @@ import (
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/scheduler/calendar"
+	"github.com/rota/rota/scheduler/cron"
 )
 
 // MisfireThreshold is how late a slot may be and still simply run.
@@ -142,19 +143,37 @@ func (t Timetable) runsLeft(cursor model.Cursor) int {
 	return math.MaxInt
 }
 
-// Preview lists up to n slots of a trigger that takes effect at a time, as if its runs took no time.
+// Preview lists the times of PreviewSlots.
 func Preview(trigger dag.Trigger, cal *calendar.Calendar, after time.Time, n int) []time.Time {
-	slots := []time.Time{}
+	times := []time.Time{}
+	for _, slot := range PreviewSlots(trigger, cal, after, n) {
+		times = append(times, slot.At)
+	}
+	return times
+}
+
+// PreviewSlots lists up to n slots of a trigger that takes effect at a time, as if its runs took no time.
+func PreviewSlots(trigger dag.Trigger, cal *calendar.Calendar, after time.Time, n int) (slots []Slot) {
 	cursor := model.Cursor{Passed: model.At(after)}
 	for t := NewTimetable(trigger, cal, firstAnchor(trigger, after)); len(slots) < n; cursor.Fired++ {
 		at, ok := t.nextFor(cursor)
 		if !ok {
 			break
 		}
-		slots, cursor.Passed = append(slots, at), model.At(at)
+		slot := Slot{At: at, From: cursor.Passed.Time, Zone: t.Zone(), Params: t.Params}
+		if len(slots) == 0 {
+			slot = t.slot(at)
+		}
+		slots, cursor.Passed = append(slots, slot), model.At(at)
 		if trigger.Delay > 0 {
 			t = NewTimetable(trigger, cal, at.Add(trigger.Delay.Std()))
 		}
 	}
 	return slots
+}
+
+// PreviewCron is PreviewSlots for an expression by itself.
+func PreviewCron(schedule *cron.Schedule, zone *time.Location, after time.Time, n int) []Slot {
+	t := Timetable{series: func(after time.Time) (time.Time, bool) { return schedule.Next(after, zone) }}
+	return listSlots([]Timetable{t}, between(after, endOfTime), n)
 }

@@ -14,7 +14,9 @@ const MaxRequested = 10_000
 // queue counts, by cause, the runs of a DAG that wait for admission outside backfills.
 type queue map[model.Cause]int
 
-func (q queue) requested() int { return q[model.ByEvent] + q[model.ByParent] + q[model.ByHand] }
+func (q queue) requested() int {
+	return q[model.ByEvent] + q[model.ByParent] + q[model.ByUpstream] + q[model.ByHand]
+}
 
 // length leaves out catch-ups, which have a limit of their own.
 func (q queue) length() int { return q[model.BySchedule] + q.requested() }

@@ -78,7 +78,7 @@ func (s *Scheduler) rejoinLine(tx *store.Tx, version *catalog.Version, run model
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(version.DAG.Events, event.Name) {
+		if !slices.Contains(version.DAG.EventNames(), event.Name) {
 			return s.skipInLine(tx, run, "the DAG's file returned to the watched folder without the event "+event.Name)
 		}
 		run.VersionID, run.Version, run.Priority = version.ID, version.Number, priorityOf(version.DAG)
@@ -99,8 +99,8 @@ func (s *Scheduler) recordAbsence(tx *store.Tx, last, next catalog.Live, absent 
 	if err == nil {
 		err = s.eachActive(tx, last, func(a *activeTrigger) error { return s.passOverAbsence(tx, a) })
 	}
-	for _, event := range last.DAG.Events {
-		if err == nil && !next.Row.Paused && slices.Contains(next.DAG.Events, event) {
+	for _, event := range last.DAG.EventNames() {
+		if err == nil && !next.Row.Paused && slices.Contains(next.DAG.EventNames(), event) {
 			err = s.recordEvents(tx, next.Version, event, absent.VanishedAt)
 		}
 	}
@@ -141,8 +141,18 @@ func (s *Scheduler) recordEvents(tx *store.Tx, version *catalog.Version, name st
 	for _, event := range slices.Backward(events) {
 		then := *tx.Reader
 		then.Now = event.ReceivedAt.Time
-		slot, err := s.slotNow(&then, version.DAG)
-		if err != nil {
+		if version.DAG.DatedBy(name) {
+			if event, err = tx.Event(event.ID); err != nil { // With its payload.
+				return err
+			}
+		}
+		slot, _, err := s.slotOfEvent(&then, version.DAG, event)
+		if model.Refused(err) { // It would have been refused, and no run of it can be retried.
+			tx.AfterCommit(func() {
+				s.log.Warn("an event that came while the DAG's file was away has no date", "dag", version.Name, "key", event.Key)
+			})
+			continue
+		} else if err != nil {
 			return err
 		}
 		run := slot.Run(model.ByEvent)

@@ -22,6 +22,8 @@ type Scheduler struct {
 
 	// These ring when a run is ready to be started, or cancelled, in Temporal.
 	startable, cancellable loop.Waker
+	// This rings when a run that others depend on has ended.
+	recheckable loop.Waker
 
 	share atomic.Pointer[share] // Nil for a server that is alone.
 
@@ -41,7 +43,7 @@ type Scheduler struct {
 func New(s *store.Store, c *catalog.Catalog, log *slog.Logger) *Scheduler {
 	return &Scheduler{
 		store: s, catalog: c, log: log, maxOpen: MaxOpen,
-		startable: loop.NewWaker(), cancellable: loop.NewWaker(), backlog: backlog{triggers: map[triggerRef]firing{}},
+		startable: loop.NewWaker(), cancellable: loop.NewWaker(), recheckable: loop.NewWaker(), backlog: backlog{triggers: map[triggerRef]firing{}},
 	}
 }
 
@@ -56,6 +58,12 @@ func (s *Scheduler) Run(ctx context.Context) {
 	})
 	ticking.Go(func() {
 		loop.Loop{Doing: "give up on vanished files", Every: time.Second, Log: s.log}.Run(ctx, s.giveUpOverdue)
+	})
+	ticking.Go(func() {
+		loop.Loop{Doing: "run DAGs after others", Every: time.Second, Waker: s.recheckable, Log: s.log}.Run(ctx, s.Recheck)
+	})
+	ticking.Go(func() {
+		loop.Loop{Doing: "cancel abandoned backfills", Every: busyTerm / 5, Log: s.log}.Run(ctx, s.cancelAbandoned)
 	})
 	for {
 		select {

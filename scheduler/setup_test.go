@@ -130,7 +130,7 @@ func (w *world) drain() {
 func (w *world) define(source string) { w.defineAs("job", source) }
 
 func (w *world) defineAs(name, source string) {
-	if !strings.HasPrefix(source, "kind:") {
+	if !strings.HasPrefix(source, "kind:") && !strings.Contains(source, "steps:") {
 		source += "\nsteps: {a: {run: x}}"
 	}
 	definition, err := dag.Parse(name+".yaml", []byte(source))
@@ -142,6 +142,11 @@ func (w *world) defineAs(name, source string) {
 		require.NoError(w.t, err)
 		row.Kind, row.Name, row.VersionID, row.Deleted = stored.Kind, name, stored.ID, false
 		if definition.DAG != nil {
+			var mentions []model.Mention
+			for _, reference := range definition.References() {
+				mentions = append(mentions, model.Mention{Kind: string(reference.Kind), Name: reference.Name})
+			}
+			require.NoError(w.t, tx.SetMentions(name, mentions))
 			return w.Redefine(tx, catalog.Live{Version: w.catalog.Remember(stored, definition), Row: row})
 		}
 		require.NoError(w.t, tx.SaveDefinition(row))

@@ -55,11 +55,14 @@ func (s *Scheduler) redefine(tx *store.Tx, next catalog.Live, since time.Time) e
 			return err
 		}
 	}
-	events := next.DAG.Events
+	events := next.DAG.EventNames()
 	if next.Row.Deleted {
 		events = nil
 	}
 	if err := tx.Subscribe(next.Name, events); err != nil {
+		return err
+	}
+	if err := s.follow(tx, next); err != nil {
 		return err
 	}
 	if err := announceSchedule(tx, next.Name); err != nil {

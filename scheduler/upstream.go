@@ -136,3 +136,42 @@ func (u Upstream) ranFor(n Need, run model.RunSummary, now time.Time) bool {
 func covers(run model.RunSummary, n Need) bool {
 	return run.State == model.Succeeded && run.IntervalStart.Before(n.At) && !run.ScheduledAt.Before(n.At)
 }
+
+// hasDate reports whether a date has a slot of its own, or is itself the slot.
+func (u Upstream) hasDate(date string) bool {
+	if u.instants(dates(date, date)) > 0 {
+		return true
+	}
+	_, hasEarlier := u.window(Period{Date: date})
+	return !hasEarlier
+}
+
+// datesOf lists the dates with slots of their own that a run may be for, or cover.
+func (u Upstream) datesOf(run model.RunSummary) (list []string) {
+	last := midnight(run.Date)
+	for at := last; at.Equal(last) || at.After(run.IntervalStart.Add(-2*day)) && last.Sub(at) < mostDatesOpened*day; at = at.Add(-day) {
+		if date := at.Format(time.DateOnly); u.hasDate(date) {
+			list = append(list, date)
+		}
+	}
+	return list
+}
+
+// reach bounds the runs that a run may bear on, in any zone: their slots are from one time on, and their intervals start before the other.
+// The bounds can be tighter for runs whose intervals come from a schedule.
+func (u Upstream) reach(run model.Run, byInterval bool) (from, until time.Time) {
+	date := midnight(run.Date)
+	if len(u.timetables) == 0 {
+		return date.Add(-day), date.Add(2 * day)
+	}
+	next := endOfTime
+	for _, t := range u.timetables {
+		if at, ok := t.Next(run.ScheduledAt.Time); ok {
+			next = earlier(next, at)
+		}
+	}
+	if byInterval && u.instants(dates(run.Date, run.Date)) > 1 {
+		return run.IntervalStart.Time, next
+	}
+	return earlier(date, run.IntervalStart.Time).Add(-2 * day), later(date, next).Add(2 * day)
+}

@@ -124,6 +124,9 @@ func (s *Scheduler) GiveUp(tx *store.Tx, last catalog.Live) error {
 	if err := tx.Subscribe(last.Name, nil); err != nil {
 		return err
 	}
+	if err := s.follow(tx, last); err != nil {
+		return err
+	}
 	if err := tx.SetMentions(last.Name, nil); err != nil {
 		return err
 	}
@@ -136,7 +139,7 @@ func (s *Scheduler) GiveUp(tx *store.Tx, last catalog.Live) error {
 const whyAway = "the DAG's file was not in the watched folder"
 
 func cameInAbsence(run model.Run, row model.Definition) bool {
-	return run.Generation == 1 && (run.Cause == model.ByEvent || run.Cause == model.ByParent) && !run.CreatedAt.Before(row.VanishedAt.Time)
+	return run.Generation == 1 && (run.Cause == model.ByEvent || run.Cause == model.ByParent || run.Cause == model.ByUpstream) && run.Backfill == "" && !run.CreatedAt.Before(row.VanishedAt.Time)
 }
 
 // skipInLine is End for a run that frees no place.

@@ -23,7 +23,7 @@ func backfillCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "backfill DAG --from DATE --to DATE",
 		Short: "Run the slots of past dates, and print the backfill's ID",
-		Long:  "Both dates are included. `rota show` and `rota cancel` take the ID.",
+		Long:  "Both dates are included. `rota show`, `rota hold`, `rota release` and `rota cancel` take the ID.",
 		Args:  cobra.ExactArgs(1),
 	}
 	flags := command.Flags()
@@ -32,6 +32,9 @@ func backfillCommand() *cobra.Command {
 	flags.IntVar(&request.Parallel, "parallel", 1, "the most runs at once, within the DAG's own max_running")
 	flags.BoolVar(&request.InOrder, "in-order", false, "start each run only when the one before has succeeded")
 	flags.BoolVar(&request.Rerun, "rerun", false, "also run the slots that have succeeded")
+	flags.BoolVar(&request.Failed, "failed", false, "run only the slots whose newest run failed or timed out")
+	flags.BoolVar(&request.NewestFirst, "newest-first", false, "start with the last slot")
+	flags.BoolVar(&request.Downstream, "downstream", false, "also redo what follows those slots by after, children or wait, in order")
 	dryRun := flags.Bool("dry-run", false, "only list the slots")
 	params, wait, asJSON := paramFlag(command), waitFlag(command), jsonFlag(command)
 	_, _ = command.MarkFlagRequired("from"), command.MarkFlagRequired("to") // The flags exist.
@@ -53,21 +56,28 @@ func backfillCommand() *cobra.Command {
 
 func printPlan(started protocol.BackfillStarted, dryRun bool) {
 	if dryRun {
-		rows := newTable("DATE", "SLOT", "")
+		rows := newTable("DAG", "DATE", "SLOT", "")
 		for _, slot := range started.Slots {
-			verdict := "would run"
+			verdict := slot.Verdict()
 			if slot.PassedOver != "" {
-				verdict = paint(dim, "passed over: "+slot.PassedOver)
+				verdict = paint(dim, verdict)
 			}
-			rows.add(slot.Date, clock(slot.At), verdict)
+			rows.add(slot.DAG, slot.Date, clock(slot.At), verdict)
 		}
 		rows.printOr("The schedule has no slot on those dates.")
-		return
+	} else {
+		printQueued(started)
 	}
+	for _, note := range started.Notes {
+		say("Note: %s", note)
+	}
+}
+
+func printQueued(started protocol.BackfillStarted) {
 	if started.ID != "" {
 		fmt.Println(started.ID)
 	}
-	if say("Queued %s.", plural(started.Runs(), "run")); started.Runs() < len(started.Slots) {
+	if say("Queued %s%s.", plural(started.Runs(), "run"), started.Shares()); started.Runs() < len(started.Slots) {
 		say("Passed over %s; --dry-run says why.", plural(len(started.Slots)-started.Runs(), "slot"))
 	}
 }
@@ -108,7 +118,11 @@ func progressBar(view protocol.BackfillView) (line string, ended, total int) {
 		}
 		counts = append(counts, fmt.Sprint(n, " ", state))
 	}
+	summary := strings.Join(counts, ", ")
+	if view.Waiting != "" {
+		summary += "; " + brief(view.Waiting)
+	}
 	const width = 30
 	filled := width * ended / max(total, 1)
-	return fmt.Sprintf("[%s%s] %d of %d: %s", strings.Repeat("#", filled), strings.Repeat(".", width-filled), ended, total, strings.Join(counts, ", ")), ended, total
+	return fmt.Sprintf("[%s%s] %d of %d: %s", strings.Repeat("#", filled), strings.Repeat(".", width-filled), ended, total, summary), ended, total
 }

@@ -70,30 +70,38 @@ func reopen(ctx context.Context, server *client.Client, path string, request any
 }
 
 func markDoneCommand() *cobra.Command {
-	var request protocol.Justification
+	var request protocol.MarkDoneRequest
 	command := &cobra.Command{
-		Use: "mark-done RUN STEP --reason TEXT", Short: "Count a failed step as done, and run what follows it", Args: cobra.ExactArgs(2),
+		Use: "mark-done RUN STEP --reason TEXT", Short: "Count a failed or waiting step as done, and run what follows it", Args: cobra.ExactArgs(2),
 	}
 	command.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
+	outputs := command.Flags().StringArray("output", nil, "an output of the step, as name=text or name:=JSON; repeat for more")
 	_ = command.MarkFlagRequired("reason") // The flag exists.
 	wait := waitFlag(command)
-	return withServer(command, runIDs, func(ctx context.Context, server *client.Client, args []string) error {
+	return withServer(command, runIDs, func(ctx context.Context, server *client.Client, args []string) (err error) {
+		if request.Outputs, err = protocol.ParseOutputs(*outputs); err != nil {
+			return err
+		}
 		return reopen(ctx, server, client.Path("runs", args[0], "steps", args[1], "done"), request, "", *wait)
 	})
 }
 
 func holdCommand() *cobra.Command {
-	return runActionCommand("hold", "Let a run's steps finish, and start no more until it is released", "is held")
+	return runActionCommand("hold", "Let a run's steps, or a backfill's runs, finish, and start no more until it is released", "is held")
 }
 
 func releaseCommand() *cobra.Command {
-	return runActionCommand("release", "Let a held run carry on", "carries on")
+	return runActionCommand("release", "Let a held run or backfill carry on", "carries on")
 }
 
 func runActionCommand(action, short, result string) *cobra.Command {
 	command := &cobra.Command{Use: action + " RUN", Short: short, Args: cobra.ExactArgs(1)}
 	return withServer(command, runIDs, func(ctx context.Context, server *client.Client, args []string) error {
-		return confirm(server.Do(ctx, http.MethodPost, client.Path("runs", args[0], action), nil, nil), "%s %s", args[0], result)
+		kind := "runs"
+		if isBackfill(args[0]) {
+			kind = "backfills"
+		}
+		return confirm(server.Do(ctx, http.MethodPost, client.Path(kind, args[0], action), nil, nil), "%s %s", args[0], result)
 	})
 }
 

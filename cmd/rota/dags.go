@@ -42,8 +42,13 @@ func dagsCommand() *cobra.Command {
 
 func printDAGs(dags []protocol.DAGSummary) {
 	rows := newTable("DAG", "VERSION", "SCHEDULE", "NEXT RUN", "LAST RUN", "OWNER")
+	var lacks []string
 	for _, d := range dags {
 		next, last := clock(d.NextRun), "-"
+		if len(d.Pending) > 0 {
+			next = paint(yellow, d.Pending[0].Brief())
+			lacks = append(lacks, describePending(d))
+		}
 		if d.Paused {
 			next = paint(yellow, "paused")
 		}
@@ -56,9 +61,23 @@ func printDAGs(dags []protocol.DAGSummary) {
 		if len(d.Recent) > 0 {
 			last = paintState(d.Recent[0].State)
 		}
-		rows.add(d.Name, fmt.Sprint(d.Version), orDash(strings.Join(d.Schedule, "; ")), next, last, orDash(d.Owner))
+		rows.add(d.Name, fmt.Sprint(d.Version), orDash(strings.Join(d.Triggers(), "; ")), next, last, orDash(d.Owner))
 	}
 	rows.printOr("There are no such DAGs. Add one with `rota apply FILE`, or put it in the folder that the server watches.")
+	if len(lacks) > 0 {
+		fmt.Printf("\n%s\n", strings.Join(lacks, "\n"))
+	}
+}
+
+func describePending(d protocol.DAGSummary) string {
+	text := d.Name + " waits for " + d.Pending[0].Date
+	if d.PendingTotal > 1 {
+		text += fmt.Sprintf(", and for %d more before it", d.PendingTotal-1)
+	}
+	for _, lack := range d.Pending[0].Lacks {
+		text += "\n  " + oneLine(lack.String())
+	}
+	return text
 }
 
 // A switchRequest pauses or resumes DAGs.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/scheduler"
 	"github.com/rota/rota/scheduler/calendar"
 	"github.com/rota/rota/scheduler/cron"
@@ -28,7 +29,7 @@ func nextCommand() *cobra.Command {
 	var p preview
 	command := &cobra.Command{
 		Use:     "next EXPR|FILE",
-		Short:   "Show when a cron expression or a DAG's schedule will fire",
+		Short:   "Show when a cron expression or a DAG's schedule will fire, and for which data intervals",
 		Example: "  rota next '0 0 9 ? * MON#1' --timezone Europe/Paris\n  rota next orders.yaml -n 20",
 		Args:    oneArgument("put the expression in quotes, as in '*/5 * * * *'"),
 	}
@@ -39,30 +40,56 @@ func nextCommand() *cobra.Command {
 	flags.StringVar(&p.environment, "env", "", environmentUsage)
 	flags.IntVarP(&p.count, "count", "n", 5, "how many times to show")
 	asJSON := jsonFlag(command)
+	intervals := flags.Bool("intervals", false, "with --json, give each slot as an object with its date and interval")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		times, err := p.times(args[0])
+		slots, err := p.slots(args[0])
 		if err != nil {
 			return err
 		}
-		stamps := make([]string, len(times))
-		for i, t := range times {
-			stamps[i] = t.Format(time.RFC3339)
+		if *intervals {
+			return present(*asJSON, slots, func() { p.print(slots) })
 		}
-		return present(*asJSON, stamps, func() {
-			for i, t := range times {
-				fmt.Println(stamps[i], paint(dim, t.Format("Mon")))
-			}
-			if len(times) == 0 {
-				say("It has no time left to fire at.")
-			} else if len(times) < p.count {
-				say("It does not fire after that.")
-			}
-		})
+		stamps := make([]string, len(slots))
+		for i, slot := range slots {
+			stamps[i] = model.Stamp(slot.At)
+		}
+		return present(*asJSON, stamps, func() { p.print(slots) })
 	}
 	return command
 }
 
-func (p preview) times(subject string) ([]time.Time, error) {
+// A shownSlot has its times in the zone that they are shown in, and its date in its trigger's.
+type shownSlot struct {
+	At            time.Time `json:"at"`
+	Date          string    `json:"date"`
+	IntervalStart time.Time `json:"interval_start"`
+	IntervalEnd   time.Time `json:"interval_end"`
+	Warning       string    `json:"warning,omitempty"`
+}
+
+func showSlot(slot scheduler.Slot, zone *time.Location) shownSlot {
+	return shownSlot{At: slot.At.In(zone), Date: slot.Date(), IntervalStart: slot.From.In(zone), IntervalEnd: slot.At.In(zone)}
+}
+
+func (p preview) print(slots []shownSlot) {
+	for _, slot := range slots {
+		interval := "interval from " + model.Stamp(slot.IntervalStart) + slot.IntervalStart.Format(" Mon")
+		if slot.IntervalStart.Equal(slot.At) {
+			interval = "empty interval"
+		}
+		if slot.Warning != "" {
+			interval += "; " + slot.Warning
+		}
+		fmt.Println(model.Stamp(slot.At), paint(dim, slot.At.Format("Mon")+"  "+interval))
+	}
+	if len(slots) == 0 {
+		say("It has no time left to fire at.")
+	} else if len(slots) < p.count {
+		say("It does not fire after that.")
+	}
+}
+
+func (p preview) slots(subject string) ([]shownSlot, error) {
 	if p.count < 1 || p.count > maxPreview {
 		return nil, fmt.Errorf("-n must be from 1 to %d", maxPreview)
 	}
@@ -78,14 +105,16 @@ func (p preview) times(subject string) ([]time.Time, error) {
 	if err != nil {
 		return nil, err
 	}
-	at, err := p.start(zone)
-	var times []time.Time
-	for ok := err == nil; ok && len(times) < p.count; {
-		if at, ok = schedule.Next(at, zone); ok {
-			times = append(times, at.In(zone))
-		}
+	after, err := p.start(zone)
+	if err != nil {
+		return nil, err
 	}
-	return times, err
+	slots := []shownSlot{}
+	for _, slot := range scheduler.PreviewCron(schedule, zone, after, p.count) {
+		slot.Zone = zone
+		slots = append(slots, showSlot(slot, zone))
+	}
+	return slots, nil
 }
 
 func (p preview) start(zone *time.Location) (time.Time, error) {
@@ -98,12 +127,15 @@ func (p preview) start(zone *time.Location) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("--after takes a time such as 2027-01-31, \"2027-01-31 09:00\" or 2027-01-31T09:00:00Z, not %q", p.after)
 }
 
-func (p preview) ofFile(path string, shownIn *time.Location) (times []time.Time, err error) {
+func (p preview) ofFile(path string, shownIn *time.Location) ([]shownSlot, error) {
 	beside, err := readOne(path, p.environment)
 	if err != nil {
 		return nil, err
 	}
 	spec := beside.of[0].DAG
+	if spec != nil && len(spec.Schedule) == 0 && len(spec.After) > 0 {
+		return nil, fmt.Errorf("%s has no schedule: it runs after %s", path, strings.Join(spec.After, ", "))
+	}
 	if spec == nil || len(spec.Schedule) == 0 {
 		return nil, fmt.Errorf("%s has no schedule", path)
 	}
@@ -117,19 +149,25 @@ func (p preview) ofFile(path string, shownIn *time.Location) (times []time.Time,
 	if err != nil {
 		return nil, err
 	}
+	slots := []shownSlot{}
 	for _, trigger := range spec.Schedule {
 		var days *calendar.Calendar
+		var knownUntil string
 		if trigger.Calendar != "" {
 			found := beside.lookup(dag.KindCalendar, trigger.Calendar)
 			if found == nil {
 				return nil, cmp.Or(beside.reportBroken(), fmt.Errorf("there is no calendar %q beside %s", trigger.Calendar, path))
 			}
-			days = found.Calendar
+			days, knownUntil = found.Calendar, found.HolidaysUntil
 		}
-		for _, at := range scheduler.Preview(trigger, days, after, p.count) {
-			times = append(times, at.In(zoneOf(trigger)))
+		for _, slot := range scheduler.PreviewSlots(trigger, days, after, p.count) {
+			shown := showSlot(slot, zoneOf(trigger))
+			if knownUntil != "" && shown.Date > knownUntil {
+				shown.Warning = "calendar " + trigger.Calendar + " knows holidays only until " + knownUntil
+			}
+			slots = append(slots, shown)
 		}
 	}
-	slices.SortStableFunc(times, time.Time.Compare)
-	return times[:min(len(times), p.count)], nil
+	slices.SortStableFunc(slots, func(a, b shownSlot) int { return a.At.Compare(b.At) })
+	return slots[:min(len(slots), p.count)], nil
 }

@@ -30,7 +30,7 @@ func showCommand() *cobra.Command {
 				return err
 			}
 			line, _, _ := progressBar(view)
-			return present(*asJSON, view, func() { fmt.Println(view.DAG, line) })
+			return present(*asJSON, view, func() { fmt.Println(strings.Join(view.DAGs(), ", "), line) })
 		}
 		if len(args) == 2 {
 			return showParts(ctx, api, args[0], args[1], *asJSON)

@@ -61,7 +61,10 @@ var apiRules = map[string]rule{
 	"POST /dags/{name}/backfills": {operator, guarded, `{"from": "never", "to": "never"}`},
 	"GET /backfills/{id}":         {viewer, guarded, ""},
 	"POST /backfills/{id}/cancel": {operator, guarded, ""},
-	"POST /events/{name}":         {operator, guarded, ""},
+
+	"POST /backfills/{id}/hold":    {operator, guarded, ""},
+	"POST /backfills/{id}/release": {operator, guarded, ""},
+	"POST /events/{name}":          {operator, guarded, ""},
 
 	"GET /runs/{id}":                       {viewer, guarded, ""},
 	"GET /runs/{id}/log":                   {viewer, guarded, ""},
@@ -137,11 +140,14 @@ var consoleRules = map[string]rule{
 	"GET /dags/{name}/backfill":   {operator, guarded, ""},
 	"POST /dags/{name}/backfill":  {operator, guarded, ""},
 	"POST /backfills/{id}/cancel": {operator, guarded, ""},
-	"GET /runs/{id}":              {viewer, guarded, ""},
-	"GET /runs/{id}/log":          {viewer, guarded, ""},
-	"GET /runs/{id}/files":        {viewer, guarded, ""},
-	"GET /runs/{id}/file":         {viewer, guarded, ""},
-	"POST /runs/{id}/{action}":    {operator, guarded, "step=wages"},
+
+	"POST /backfills/{id}/hold":    {operator, guarded, ""},
+	"POST /backfills/{id}/release": {operator, guarded, ""},
+	"GET /runs/{id}":               {viewer, guarded, ""},
+	"GET /runs/{id}/log":           {viewer, guarded, ""},
+	"GET /runs/{id}/files":         {viewer, guarded, ""},
+	"GET /runs/{id}/file":          {viewer, guarded, ""},
+	"POST /runs/{id}/{action}":     {operator, guarded, "step=wages"},
 
 	"GET /definitions/{kind}/{name}":          {viewer, guarded, ""},
 	"GET /definitions/{kind}/{name}/edit":     {editor, guarded, ""},

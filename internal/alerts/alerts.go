@@ -1,5 +1,5 @@
 // Package alerts delivers what the outbox holds, and watches for the causes that are nobody's transaction:
-// a deadline that passes, and a worker that falls silent.
+// a deadline that passes, a worker that falls silent, and a calendar that runs out.
 package alerts
 
 import (
@@ -40,6 +40,7 @@ func (a Alerter) Run(ctx context.Context) {
 	run("deliver alerts", 500*time.Millisecond, c.pass)
 	run("check deadlines", time.Second, a.checkDeadlines)
 	run("look for lost workers", time.Second, (&workerMonitor{Alerter: a}).pass)
+	run("check calendars", 5*time.Second, a.checkCalendars)
 	run("delete old alerts", time.Hour, a.prune)
 	loops.Wait()
 	c.rounds.Wait()

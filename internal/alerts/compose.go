@@ -108,6 +108,8 @@ func title(alert model.Alert) string {
 		text = "test alert"
 	case dag.AlertWorkerLost:
 		text = fmt.Sprintf("worker %s of group %s was lost", alert.Worker, alert.Group)
+	case dag.AlertCalendar:
+		text = "calendar " + alert.Topic + " needs more holidays"
 	}
 	if alert.Count > 1 {
 		text += fmt.Sprintf(" (%d times)", alert.Count)
@@ -121,7 +123,9 @@ func path(alert model.Alert) string {
 		return "/"
 	case event == dag.AlertWorkerLost:
 		return "/workers"
-	case event == dag.AlertMissed:
+	case event == dag.AlertCalendar:
+		return "/definitions/calendar/" + url.PathEscape(alert.Topic)
+	case event == dag.AlertMissed || alert.RunID == "":
 		return "/dags/" + url.PathEscape(alert.DAG)
 	case alert.Step == "":
 		return "/runs/" + url.PathEscape(alert.RunID)

@@ -131,13 +131,17 @@ func (m *workerMonitor) audience(r *store.Reader, group string) (map[string][]st
 	return audience, err
 }
 
-func lostWorker(w model.Worker, dags []string) model.Alert {
+func someOf(dags []string) string {
 	users := strings.Join(dags[:min(len(dags), dagsNamed)], ", ")
 	if len(dags) > dagsNamed {
 		users += fmt.Sprintf(" and %d more", len(dags)-dagsNamed)
 	}
+	return users
+}
+
+func lostWorker(w model.Worker, dags []string) model.Alert {
 	return model.Alert{
 		Event: string(dag.AlertWorkerLost), Topic: w.Group + "/" + w.Name, Group: w.Group, Worker: w.Name,
-		Reason: fmt.Sprintf("it has been silent since %s; its group runs steps of %s", model.Stamp(w.SeenAt.Time), users),
+		Reason: fmt.Sprintf("it has been silent since %s; its group runs steps of %s", model.Stamp(w.SeenAt.Time), someOf(dags)),
 	}
 }

@@ -18,6 +18,8 @@ type Definition struct {
 	Deleted    bool   `db:"deleted"`
 	// AppliedFrom is the source, if it was applied with a folder.
 	AppliedFrom string `db:"applied_from"`
+	// Followed is set if a DAG may have it under `after`, so that the runs of other DAGs need not ask.
+	Followed bool `db:"followed"`
 
 	// VanishedAt is set if it is deleted because its file left the watched folder. For a while it is then Awaited.
 	VanishedAt Time `db:"vanished_at"`
@@ -56,6 +58,7 @@ type Version struct {
 	Tags        Names  `db:"tags"`
 	Groups      Names  `db:"worker_groups"`
 	Schedule    Names  `db:"schedule"`
+	After       Names  `db:"after_dags"`
 	Retention   int64  `db:"retention"` // In milliseconds, or 0.
 }
 
@@ -68,6 +71,7 @@ type Listing struct {
 	Tags        Names  `db:"tags" json:"tags,omitempty"`
 	Groups      Names  `db:"worker_groups" json:"groups,omitempty" doc:"The groups that it belongs to."`
 	Schedule    Names  `db:"schedule" json:"schedule,omitempty"`
+	After       Names  `db:"after_dags" json:"after,omitempty" doc:"The DAGs that it runs after."`
 	Version     int    `db:"number" json:"version"`
 	File        string `db:"file" json:"file"`
 	FromFolder  bool   `db:"from_folder" json:"from_folder" doc:"It is a file in the watched folder, and changes only there."`

@@ -20,6 +20,7 @@ const (
 	ByEvent    Cause = "event"
 	ByParent   Cause = "parent"
 	ByCall     Cause = "call"
+	ByUpstream Cause = "after"
 )
 
 // Run is one execution of a DAG, or the record of why one or more slots got none.
@@ -68,6 +69,13 @@ type Run struct {
 	KeyRun string `db:"key_run" json:"-"`
 	// KeySalt changes with each `rota retry --new-keys`.
 	KeySalt string `db:"key_salt" json:"-"`
+
+	// BlockedBy says what keeps a queued run from being admitted, whatever room there is.
+	BlockedBy Blocker `db:"blocked_by" json:"-"`
+	// Inputs is a digest of the runs that completed the DAGs under its `after`, when it was let through.
+	Inputs string `db:"inputs" json:"-"`
+	// Yielded says that it only waits, and has given its place under max_running to other runs.
+	Yielded bool `db:"yielded" json:"-"`
 
 	Priority     int    `db:"priority" json:"-"`
 	Admitted     bool   `db:"admitted" json:"-"` // It counts against the DAG's limit, and may be started.
@@ -182,15 +190,6 @@ type Event struct {
 	ReceivedAt Time   `db:"received_at"`
 	// PayloadDropped says that retention has left only the name and key.
 	PayloadDropped bool `db:"payload_dropped"`
-}
-
-// Backfill is a set of runs for past slots, limited and cancelled as one.
-type Backfill struct {
-	ID        string `db:"id" json:"id"`
-	DAG       string `db:"dag" json:"dag"`
-	Parallel  int    `db:"parallel" json:"parallel"`
-	InOrder   bool   `db:"in_order" json:"in_order"`
-	CreatedAt Time   `db:"created_at" json:"created_at"`
 }
 
 // Stamp writes a time for people, with its zone.

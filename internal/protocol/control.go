@@ -1,5 +1,12 @@
 package protocol
 
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/rota/rota/internal/model"
+)
+
 // RetryRequest says what to run again besides what failed.
 type RetryRequest struct {
 	From    string `json:"from,omitempty" doc:"Also run this step again, in full, and all that follows it."`
@@ -21,7 +28,31 @@ type Answer struct {
 	Comment string `json:"comment,omitempty" maxLength:"4096"`
 }
 
-// Justification says why a person overrules a result.
-type Justification struct {
-	Reason string `json:"reason" maxLength:"4096"`
+// MarkDoneRequest says why a person counts a step as done, and what it gave.
+type MarkDoneRequest struct {
+	Reason  string        `json:"reason" maxLength:"4096"`
+	Outputs model.Outputs `json:"outputs,omitempty" doc:"The step's outputs, or those of each shard or item that had not succeeded."`
+}
+
+// ParseOutputs reads outputs that a person has typed: name=text, or name:=JSON.
+func ParseOutputs(pairs []string) (model.Outputs, error) {
+	outputs := model.Outputs{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		name, isJSON := strings.CutSuffix(name, ":")
+		name = strings.TrimSpace(name)
+		switch _, repeated := outputs[name]; {
+		case !ok:
+			return nil, model.Refuse(model.ErrInvalid, "an output is written name=text or name:=JSON, not %q", pair)
+		case repeated:
+			return nil, model.Refuse(model.ErrInvalid, "the output %q is given twice", name)
+		case !isJSON:
+			outputs.SetText(name, value)
+		case !json.Valid([]byte(value)):
+			return nil, model.Refuse(model.ErrInvalid, "the output %q is not JSON; for text, write = in place of :=", name)
+		default:
+			outputs[name] = json.RawMessage(strings.TrimSpace(value))
+		}
+	}
+	return outputs, nil
 }

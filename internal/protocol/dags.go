@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
@@ -23,7 +24,42 @@ type DAGSummary struct {
 	ResumeAt model.Time `json:"resume_at,omitzero" doc:"When it will be resumed, if that has been planned."`
 	SlowLane bool       `json:"slow_lane,omitempty" doc:"Its runs have been slow to start, and are kept apart from the others."`
 	Recent   []RunBrief `json:"recent" doc:"Newest first."`
+
+	Pending      []Pending `json:"pending,omitempty" doc:"The newest dates that wait for the DAGs that it runs after."`
+	PendingTotal int       `json:"pending_total,omitempty"`
 }
+
+// Pending is a date, or a slot's run, that waits for the DAGs under after.
+type Pending struct {
+	Date  string `json:"date"`
+	Run   string `json:"run,omitempty" doc:"The run that waits, if the schedule or a backfill has made one."`
+	Lacks []Lack `json:"lacks"`
+}
+
+// Brief names the DAGs that it lacks, and its date.
+func (p Pending) Brief() string {
+	var names []string
+	for _, lack := range p.Lacks {
+		names = append(names, lack.DAG)
+	}
+	return "lacks " + strings.Join(names, ", ") + " for " + p.Date
+}
+
+// Triggers describes what starts the DAG by itself.
+func (d DAGSummary) Triggers() []string {
+	if len(d.After) == 0 {
+		return d.Schedule
+	}
+	return append(slices.Clone(d.Schedule), "after "+strings.Join(d.After, ", "))
+}
+
+// Lack says why a DAG is not complete.
+type Lack struct {
+	DAG    string `json:"dag"`
+	Reason string `json:"reason"`
+}
+
+func (l Lack) String() string { return l.DAG + ": " + l.Reason }
 
 // Failing reports whether the last run that was tried and has ended went wrong.
 func (d DAGSummary) Failing() bool {
@@ -73,5 +109,5 @@ type Chain struct {
 type ChainLink struct {
 	From string `json:"from"`
 	To   string `json:"to"`
-	How  string `json:"how" enum:"on success,on failure,always,calls,is awaited by"`
+	How  string `json:"how" enum:"on success,on failure,always,calls,is awaited by,is followed by"`
 }

@@ -1,6 +1,11 @@
 package protocol
 
-import "github.com/rota/rota/internal/model"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rota/rota/internal/model"
+)
 
 // TriggerRequest asks for a run outside the schedule.
 type TriggerRequest struct {
@@ -25,22 +30,37 @@ type BackfillRequest struct {
 	Parallel int          `json:"parallel,omitempty" minimum:"0" doc:"The most runs at once, within the DAG's own limit. The default is 1."`
 	InOrder  bool         `json:"in_order,omitempty" doc:"Start each run only when the one before has succeeded."`
 	Rerun    bool         `json:"rerun,omitempty" doc:"Also run the slots that have succeeded."`
+
+	Failed      bool `json:"failed,omitempty" doc:"Run only the slots whose newest run failed or timed out."`
+	NewestFirst bool `json:"newest_first,omitempty"`
+	Downstream  bool `json:"downstream,omitempty" doc:"Also redo what follows those slots by after, children or wait."`
 }
 
 // BackfillSlot is one slot of a backfill.
 type BackfillSlot struct {
+	DAG        string     `json:"dag"`
 	At         model.Time `json:"at"`
 	Date       string     `json:"date"`
 	PassedOver string     `json:"passed_over,omitempty" doc:"Why it gets no run."`
+	After      []string   `json:"after,omitempty" doc:"The DAGs whose runs in this backfill it waits for."`
+}
 
-	// Run is what the scheduler would insert for it.
-	Run model.Run `json:"-"`
+// Verdict says, in a preview, what becomes of the slot.
+func (s BackfillSlot) Verdict() string {
+	switch {
+	case s.PassedOver != "":
+		return "passed over: " + s.PassedOver
+	case len(s.After) > 0:
+		return "would run after " + strings.Join(s.After, ", ")
+	}
+	return "would run"
 }
 
 // BackfillStarted is the plan of a backfill, and the backfill itself if it has any runs.
 type BackfillStarted struct {
 	ID    string         `json:"id,omitempty"`
 	Slots []BackfillSlot `json:"slots"`
+	Notes []string       `json:"notes,omitempty" doc:"Where it will not do as was asked."`
 }
 
 // Runs counts the slots that get a run.
@@ -53,8 +73,30 @@ func (b BackfillStarted) Runs() (n int) {
 	return n
 }
 
+// Shares follows the number of runs with that of each DAG, if there are several.
+func (b BackfillStarted) Shares() string {
+	var names, shares []string
+	runs := map[string]int{}
+	for _, slot := range b.Slots {
+		if slot.PassedOver != "" {
+			continue
+		}
+		if runs[slot.DAG]++; runs[slot.DAG] == 1 {
+			names = append(names, slot.DAG)
+		}
+	}
+	if len(names) < 2 {
+		return ""
+	}
+	for _, name := range names {
+		shares = append(shares, fmt.Sprintf("%d of %s", runs[name], name))
+	}
+	return ": " + strings.Join(shares, ", ")
+}
+
 // BackfillView is a backfill and how far it has got.
 type BackfillView struct {
 	model.Backfill
-	States map[model.State]int `json:"states" doc:"How many of its runs are in each state."`
+	States  map[model.State]int `json:"states" doc:"How many of its runs are in each state."`
+	Waiting string              `json:"waiting,omitempty" doc:"What it waits for, if none of its runs is running."`
 }

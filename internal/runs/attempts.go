@@ -40,6 +40,9 @@ func (rt *runTx) placeAttempt(request workflows.AttemptRequest) (workflows.Attem
 	if failure, ok := model.AsFailure(err); ok {
 		err = rt.endAttempt(&a, failure, nil)
 	}
+	if err == nil && !works(a) {
+		err = rt.yieldIfOnlyWaiting()
+	}
 	if err != nil {
 		return workflows.Attempt{}, err
 	}
@@ -124,7 +127,11 @@ func (rt *runTx) advance(step *dag.Step, a *model.Attempt, request workflows.Att
 		return nil
 	case rt.run.HeldBy != "":
 		return rt.tx.SetWaiting(a, "the run is held by "+rt.run.HeldBy)
-	case a.Handler != "":
+	}
+	if waits, err := rt.reclaimFor(step, a); waits || err != nil {
+		return err
+	}
+	if a.Handler != "" {
 		return rt.makeReady(step, a)
 	}
 	if waits, err := rt.awaitRoom(a); waits || err != nil {

@@ -58,6 +58,9 @@ func (rt *runTx) addChild(child dag.Child, run model.Run) error {
 	if err != nil {
 		return err
 	}
+	if filled, err := rt.Scheduler.FillChild(rt.tx, rt.run, child.DAG, run); filled || err != nil {
+		return err
+	}
 	return rt.Scheduler.Offer(rt.tx, catalog.Live{Version: version, Row: row}, run)
 }
 

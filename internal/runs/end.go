@@ -120,5 +120,8 @@ func (rt *runTx) endStep(name string, outcome model.Outcome) (model.Step, error)
 	if err := rt.tx.SaveStep(row); err != nil {
 		return row, err
 	}
+	if err := rt.yieldIfOnlyWaiting(); err != nil {
+		return row, err
+	}
 	return row, rt.tx.AddEntry(model.Entry{RunID: row.RunID, Step: name, Part: model.Whole, State: row.State, Reason: row.Reason})
 }

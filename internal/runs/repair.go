@@ -161,38 +161,3 @@ func followers(spec *dag.Spec, names []string) map[string]bool {
 	}
 	return found
 }
-
-// MarkDone takes a person's word that a step's work has been done, and runs what follows it.
-func (s *Service) MarkDone(tx *store.Tx, runID, stepName, reason, by string) error {
-	rt, step, err := s.openStep(tx, runID, stepName)
-	if err != nil {
-		return err
-	}
-	row, _, err := tx.Step(runID, stepName)
-	switch {
-	case err != nil:
-		return err
-	case !rt.run.State.Ended():
-		return model.Refuse(model.ErrConflict, "run %s %s; a step can be marked done once the run has ended", runID, rt.run.State.Verb())
-	case step.Approve != nil:
-		return model.Refuse(model.ErrConflict, "an approval cannot be marked done; retry the run to ask again")
-	case step.Call != nil: // The run that it called may have approvals of its own.
-		return model.Refuse(model.ErrConflict, "a call cannot be marked done; mark the step that failed in the run that it called, then retry this run")
-	case !row.State.Failure():
-		return model.Refuse(model.ErrConflict, "step %s did not fail", stepName)
-	case tolerated(step, row):
-		return model.Refuse(model.ErrConflict, "step %s has continue_on_error, so its failure holds nothing up", stepName)
-	}
-	done := model.Outcome{State: model.Succeeded, Reason: "marked done by " + by + ": " + reason}
-	parts, err := tx.Parts(runID, stepName)
-	if err != nil {
-		return err
-	}
-	if err := rt.updateUnsuccessful(parts, done); err != nil {
-		return err
-	}
-	if _, err := rt.endStep(stepName, done); err != nil {
-		return err
-	}
-	return rt.reopen(rt.version, followers(rt.spec, []string{stepName}), protocol.RetryRequest{}, "carried on by "+by)
-}

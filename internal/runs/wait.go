@@ -41,8 +41,7 @@ func (rt *runTx) beginWait(step *dag.Step, a *model.Attempt, scope *runScope) (r
 	case wait.Event != "":
 		return rt.beginEventWait(wait, a, scope)
 	case wait.DAG != "":
-		a.Topic = model.DateTopic(wait.DAG, rt.run.Date)
-		return waitingForDate(wait.DAG, rt.run.Date), nil
+		return rt.beginDAGWait(wait, a, scope)
 	case step.IsSensor():
 		return rt.beginSensor(step, a)
 	case wait.File != "":
@@ -91,7 +90,7 @@ func (rt *runTx) checkWait(step *dag.Step, a *model.Attempt, request workflows.A
 	case kind == model.WaitEvent:
 		outputs, arrived, err = rt.eventArrival(step.Wait.Event, *a)
 	case kind == model.WaitDAG:
-		outputs, arrived, err = rt.runArrival(step.Wait.DAG, a)
+		outputs, arrived, err = rt.runArrival(step, a)
 	} // An approval's answer, a file and a query's answer end the attempt as they come.
 	switch {
 	case err != nil:

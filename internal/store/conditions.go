@@ -30,3 +30,13 @@ func among[T any](c *conditions, column string, values []T) {
 	}
 	c.add(true, column+in(args), args...)
 }
+
+// allAmong narrows a query to the rows in which a column has one of some values. With no values it reads nothing.
+func allAmong[Row, T any](r *Reader, column string, values []T, query string, args ...any) ([]Row, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	where := conditions{query, args}
+	among(&where, column, values)
+	return all[Row](r, where.query, where.args...)
+}

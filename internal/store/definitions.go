@@ -28,7 +28,10 @@ func (r *Reader) Definitions() ([]model.Definition, error) {
 // SaveDefinition adds or replaces a definition.
 func (tx *Tx) SaveDefinition(definition model.Definition) error {
 	tx.LockDefinitions()
-	return definitions.save(tx, definition)
+	if err := definitions.save(tx, definition); err != nil || definition.Followed {
+		return err
+	}
+	return tx.markFollowed(definition.Name) // The row may have been read before a follower was saved.
 }
 
 // Version reads one version.

@@ -34,7 +34,7 @@ func (tx *Tx) PreloadEnd(id string) error {
 	var inLine, parked []int
 	err := tx.lockDAG(dag).fetch(
 		definitions.remembering(tx.Reader, nil, definitions.selectByKey, "dag", dag),
-		into(&inLine, selectAnyInLine, dag),
+		into(&inLine, selectAnyInLine, dag, dag),
 		into(&parked, `SELECT 1 FROM attempts WHERE phase = 'parked' AND topic >= ? AND topic < ? LIMIT 1`, from, to))
 	steps.rememberAllOf(tx.Reader, id)
 	runs.noteNone(tx, inLineOf(dag), len(inLine) == 0)

@@ -57,7 +57,7 @@ func (r *Reader) AttemptsOfStep(run, step string, parts int) ([]model.Attempt, e
 // LongQueued lists, oldest first, the runs that have been queued since before a time.
 // It leaves out backfills, which are meant to queue, and retries, whose age says nothing.
 func (r *Reader) LongQueued(scope Scope, before time.Time, limit int) ([]model.Run, error) {
-	where := conditions{`SELECT * FROM runs WHERE state = 'queued' AND seq < ? AND backfill = '' AND generation = 1`, []any{before.UnixMicro()}}
+	where := conditions{`SELECT * FROM runs WHERE state = 'queued' AND seq < ? AND backfill = '' AND generation = 1 AND blocked_by = ''`, []any{before.UnixMicro()}}
 	where.runsIn(scope)
 	return limited[model.Run](r, where, "seq", limit)
 }

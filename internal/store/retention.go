@@ -43,5 +43,5 @@ func (tx *Tx) DeleteRun(run model.Run) error {
 	if run.Backfill == "" {
 		return nil
 	}
-	return tx.exec(`DELETE FROM backfills WHERE id = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE backfill <> '' AND backfill = ?)`, run.Backfill, run.Backfill)
+	return tx.DeleteBackfillIfEmpty(run.Backfill)
 }

@@ -33,7 +33,7 @@ func (tx *Tx) SaveRun(run model.Run) error {
 // noteRun drops what the transaction knew that a written run may change.
 func (tx *Tx) noteRun(run model.Run) {
 	delete(tx.rowsOf(runs.layout).derived, run.DAG)
-	if run.State == model.Queued && !run.Admitted {
+	if run.State == model.Queued && !run.Admitted || run.Yielded {
 		runs.noteNone(tx, inLineOf(run.DAG), false)
 	}
 }
@@ -85,14 +85,14 @@ func (r *Reader) RunsInLine(dag, backfill string, limit int) ([]model.Run, error
 	return runs.list(r.lockDAG(dag), `SELECT *`+inLine+` ORDER BY seq LIMIT ?`+r.forUpdate(), dag, backfill, limit)
 }
 
-const selectAnyInLine = `SELECT 1 FROM runs` + inAnyLine + ` LIMIT 1`
+const selectAnyInLine = `SELECT 1 FROM runs` + inAnyLine + ` UNION ALL SELECT 1 FROM runs WHERE yielded AND dag = ? LIMIT 1`
 
-// AnyRunInLine reports whether a run of a DAG waits for admission, in a backfill or not.
+// AnyRunInLine reports whether a run of a DAG waits for admission, in a backfill or not, or has yielded its place.
 func (r *Reader) AnyRunInLine(dag string) (bool, error) {
 	if runs.hasNone(r, inLineOf(dag)) {
 		return false, nil
 	}
-	_, found, err := first[int](r.lockDAG(dag), selectAnyInLine, dag)
+	_, found, err := first[int](r.lockDAG(dag), selectAnyInLine, dag, dag)
 	return found, err
 }
 

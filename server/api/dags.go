@@ -84,6 +84,10 @@ func dagRoutes(a *api) {
 		})
 	act(a, operation("POST /backfills/{id}/cancel", "Cancel a backfill"),
 		func(ctx context.Context, o ops.Ops, in *byID) error { return o.CancelBackfill(ctx, in.ID) })
+	act(a, operation("POST /backfills/{id}/hold", "Start no more runs of a backfill"),
+		func(ctx context.Context, o ops.Ops, in *byID) error { return o.HoldBackfill(ctx, in.ID) })
+	act(a, operation("POST /backfills/{id}/release", "Let a held backfill carry on"),
+		func(ctx context.Context, o ops.Ops, in *byID) error { return o.ReleaseBackfill(ctx, in.ID) })
 
 	answer(a, operation("POST /events/{name}", "Send an event; the body, if any, is its JSON payload"),
 		func(ctx context.Context, o ops.Ops, in *eventInput) (protocol.Published, error) {

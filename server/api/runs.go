@@ -61,8 +61,8 @@ func runRoutes(a *api) {
 		func(ctx context.Context, o ops.Ops, in *stepWith[*protocol.Answer]) (model.Run, error) {
 			return o.Approve(ctx, in.ID, in.Step, orZero(in.Body))
 		})
-	answer(a, operation("POST /runs/{id}/steps/{step}/done", "Mark a failed step done, and run what follows it"),
-		func(ctx context.Context, o ops.Ops, in *stepWith[protocol.Justification]) (model.Run, error) {
-			return o.MarkDone(ctx, in.ID, in.Step, in.Body.Reason)
+	answer(a, operation("POST /runs/{id}/steps/{step}/done", "Mark a failed or waiting step done, and run what follows it"),
+		func(ctx context.Context, o ops.Ops, in *stepWith[protocol.MarkDoneRequest]) (model.Run, error) {
+			return o.MarkDone(ctx, in.ID, in.Step, in.Body)
 		})
 }

@@ -72,6 +72,9 @@ var routes = map[string]handler{
 	"POST /runs/{id}/{action}":    (*request).steerRun,
 	"POST /backfills/{id}/cancel": (*request).cancelBackfill,
 
+	"POST /backfills/{id}/hold":    (*request).holdBackfill,
+	"POST /backfills/{id}/release": (*request).releaseBackfill,
+
 	"GET /definitions/{kind}":                 (*request).definitionList,
 	"GET /definitions/{kind}/{name}":          (*request).definition,
 	"POST /definitions/{kind}/{name}/restore": (*request).restore,

@@ -3,8 +3,11 @@ package console
 import (
 	"errors"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol"
 )
@@ -140,6 +143,11 @@ func (r runView) Retryable() bool {
 	return r.State.Ended() && r.State != model.Succeeded && r.State != model.Missed
 }
 
+// Markable reports whether the step in focus is of a kind that can be marked done.
+func (r runView) Markable() bool {
+	return r.Focus.Kind != dag.StepApprove && r.Focus.Kind != dag.StepCall
+}
+
 func (req *request) steerRun() (err error) {
 	id, step, notice := req.path("id"), req.text("step"), ""
 	switch req.path("action") {
@@ -160,10 +168,19 @@ func (req *request) steerRun() (err error) {
 		_, err = req.ops.Approve(req.ctx, id, step, protocol.Answer{Reject: req.checked("reject"), Comment: req.word("comment")})
 		notice = "Your answer is recorded."
 	case "done":
-		_, err = req.ops.MarkDone(req.ctx, id, step, req.word("reason"))
+		err = req.markDone(id, step)
 		notice = "Marked " + step + " done."
 	default:
 		err = req.notFound()
 	}
 	return req.done(err, req.next(pathOf("runs", id)), notice)
+}
+
+func (req *request) markDone(id, step string) error {
+	lines := slices.DeleteFunc(strings.Split(req.text("outputs"), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	outputs, err := protocol.ParseOutputs(lines)
+	if err == nil {
+		_, err = req.ops.MarkDone(req.ctx, id, step, protocol.MarkDoneRequest{Reason: req.word("reason"), Outputs: outputs})
+	}
+	return err
 }

@@ -26,6 +26,11 @@ func (r runListView) Cancellable() bool {
 	return r.Backfill.States[model.Queued]+r.Backfill.States[model.Running] > 0
 }
 
+// Holdable reports whether the backfill has runs to hold back.
+func (r runListView) Holdable() bool {
+	return r.Backfill.HeldBy == "" && r.Backfill.States[model.Queued] > 0
+}
+
 func (req *request) runList() (err error) {
 	filter := protocol.RunFilter{
 		DAG: req.word("dag"), State: model.State(req.word("state")), Worker: req.word("worker"),

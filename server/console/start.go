@@ -45,6 +45,8 @@ func (p paramField) Lines() bool { return strings.Contains(p.Value, "\n") }
 type backfillPlan struct {
 	Runs, Total int
 	Slots       []protocol.BackfillSlot
+	Shares      string
+	Notes       []string
 }
 
 func (req *request) startView(tab string) (view startView, err error) {
@@ -121,11 +123,13 @@ func (req *request) backfill() error {
 	started, err := req.ops.Backfill(req.ctx, view.DAG.Name, protocol.BackfillRequest{
 		From: req.word("from"), To: req.word("to"), Params: view.given(),
 		Parallel: req.number("parallel"), InOrder: req.checked("in_order"), Rerun: req.checked("rerun"),
+		Failed: req.checked("failed"), NewestFirst: req.checked("newest_first"), Downstream: req.checked("downstream"),
 	}, req.word("do") != "start")
 	if err != nil || started.ID != "" {
-		return req.done(err, backfillPath(started.ID), "Queued "+plural(started.Runs(), "run")+".")
+		notice := append([]string{"Queued " + plural(started.Runs(), "run") + started.Shares() + "."}, started.Notes...)
+		return req.done(err, backfillPath(started.ID), strings.Join(notice, " "))
 	}
-	view.Plan = &backfillPlan{started.Runs(), len(started.Slots), started.Slots[:min(len(started.Slots), slotsShown)]}
+	view.Plan = &backfillPlan{started.Runs(), len(started.Slots), started.Slots[:min(len(started.Slots), slotsShown)], started.Shares(), started.Notes}
 	return req.showBackfill(view)
 }
 
@@ -133,4 +137,12 @@ func backfillPath(id string) string { return "/runs?" + url.Values{"backfill": {
 
 func (req *request) cancelBackfill() error {
 	return req.done(req.ops.CancelBackfill(req.ctx, req.path("id")), backfillPath(req.path("id")), "Cancelled the backfill.")
+}
+
+func (req *request) holdBackfill() error {
+	return req.done(req.ops.HoldBackfill(req.ctx, req.path("id")), backfillPath(req.path("id")), "The backfill is held: runs under way finish, and no other starts.")
+}
+
+func (req *request) releaseBackfill() error {
+	return req.done(req.ops.ReleaseBackfill(req.ctx, req.path("id")), backfillPath(req.path("id")), "Released the backfill.")
 }

@@ -13,7 +13,7 @@ import (
 // chainReach is the most DAGs that a chain has on each side.
 const chainReach = 50
 
-// Chain follows children, calls and waits from a DAG in both directions, as far as the caller may see.
+// Chain follows children, calls, waits and after from a DAG in both directions, as far as the caller may see.
 func (o Ops) Chain(ctx context.Context, name string) (protocol.Chain, error) {
 	first, err := o.DAG(ctx, name)
 	if err != nil {
@@ -78,7 +78,7 @@ func (w *chainWalk) add(link protocol.ChainLink, far string, reached []string) (
 		}
 		reached = append(reached, far)
 		if !slices.ContainsFunc(w.chain.DAGs, func(d protocol.DAGSummary) bool { return d.Name == far }) {
-			summary, err := w.o.summarize(w.r, listing)
+			summary, err := w.o.summarize(w.r, listing, 0)
 			if w.chain.DAGs = append(w.chain.DAGs, summary); err != nil {
 				return reached, err
 			}
@@ -106,6 +106,9 @@ func (w *chainWalk) linksOf(name string) ([]protocol.ChainLink, error) {
 			how = string(child.On)
 		}
 		links = append(links, protocol.ChainLink{From: name, To: child.DAG, How: how})
+	}
+	for _, upstream := range spec.After {
+		links = append(links, protocol.ChainLink{From: upstream, To: name, How: "is followed by"})
 	}
 	for _, step := range spec.Steps {
 		if step.Call != nil {

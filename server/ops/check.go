@@ -40,7 +40,7 @@ func mentionsOf(definition *dag.Definition) (mentions []model.Mention) {
 	for _, reference := range definition.References() {
 		mentions = append(mentions, model.Mention{Kind: string(reference.Kind), Name: reference.Name})
 	}
-	events := slices.Clone(definition.DAG.Events)
+	events := definition.DAG.EventNames()
 	for _, step := range definition.DAG.Steps {
 		if step.Wait != nil && step.Wait.Event != "" {
 			events = append(events, step.Wait.Event)

@@ -33,6 +33,17 @@ func (s *Service) checkStored(r *store.Reader, definitions []*dag.Definition, pr
 		return nil
 	}
 	faults = validate.Together(definitions, inForce, s.checkTime(r))
+	if len(faults) == 0 {
+		names, failure := r.Followers()
+		var followers []*dag.Definition
+		for _, name := range names {
+			if follower := inForce(dag.KindDAG, name); follower != nil {
+				followers = append(followers, follower)
+			}
+		}
+		faults = dag.CheckFollowers(definitions, followers, inForce)
+		err = cmp.Or(err, failure)
+	}
 	for _, definition := range definitions {
 		if definition.DAG == nil {
 			continue

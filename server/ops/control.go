@@ -2,6 +2,8 @@ package ops
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/rota/rota/internal/model"
@@ -55,16 +57,20 @@ func (o Ops) maySteer(r *store.Reader, run model.Run) error {
 	return o.mayReach(r, version.Definition, map[string]bool{})
 }
 
-// MarkDone takes the caller's word that a failed step's work has been done, and runs what follows it.
-func (o Ops) MarkDone(ctx context.Context, id, step, reason string) (model.Run, error) {
-	return o.changeRun(ctx, id, "marked done", "step "+step+": "+reason, func(tx *store.Tx, run model.Run) error {
-		if strings.TrimSpace(reason) == "" {
+// MarkDone takes the caller's word that the work of a step that failed or waits has been done, and runs what follows it.
+func (o Ops) MarkDone(ctx context.Context, id, step string, request protocol.MarkDoneRequest) (model.Run, error) {
+	detail := "step " + step
+	if len(request.Outputs) > 0 {
+		detail += ", with the outputs " + some(slices.Sorted(maps.Keys(request.Outputs)))
+	}
+	return o.changeRun(ctx, id, "marked done", detail+": "+request.Reason, func(tx *store.Tx, run model.Run) error {
+		if strings.TrimSpace(request.Reason) == "" {
 			return model.Refuse(model.ErrInvalid, "give a reason for marking the step done")
 		}
 		if err := o.maySteer(tx.Reader, run); err != nil {
 			return err
 		}
-		return o.s.Runs.MarkDone(tx, id, step, reason, o.Caller.Name)
+		return o.s.Runs.MarkDone(tx, id, step, request, o.Caller.Name)
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/rota/rota/internal/store"
 )
 
-const recentRuns = 10
+const recentRuns, pendingShown = 10, 5
 
 func matchesFilter(f protocol.DAGFilter, l model.Listing) bool {
 	return strings.Contains(strings.ToLower(l.Name+"\n"+l.Description), strings.ToLower(f.Search)) &&
@@ -38,7 +38,7 @@ func (o Ops) DAGs(ctx context.Context, filter protocol.DAGFilter, after string, 
 			if search.After = listing.Name; !matchesFilter(filter, listing) {
 				continue
 			}
-			summary, err := o.summarize(r, listing)
+			summary, err := o.summarize(r, listing, 1)
 			if summaries = append(summaries, summary); err != nil || len(summaries) == most {
 				return summaries, err
 			}
@@ -49,7 +49,7 @@ func (o Ops) DAGs(ctx context.Context, filter protocol.DAGFilter, after string, 
 	}
 }
 
-func (o Ops) summarize(r *store.Reader, listing model.Listing) (protocol.DAGSummary, error) {
+func (o Ops) summarize(r *store.Reader, listing model.Listing, pending int) (protocol.DAGSummary, error) {
 	summary := protocol.DAGSummary{Listing: listing, SlowLane: o.s.Dispatcher.InSlowLane(listing.Name)}
 	cursors, err := r.Cursors(listing.Name)
 	if err != nil {
@@ -62,6 +62,11 @@ func (o Ops) summarize(r *store.Reader, listing model.Listing) (protocol.DAGSumm
 	}
 	if listing.Paused {
 		if summary.ResumeAt, err = r.ResumeOf(listing.Name); err != nil {
+			return summary, err
+		}
+	}
+	if len(listing.After) > 0 && !listing.Deleted && pending > 0 {
+		if summary.Pending, summary.PendingTotal, err = o.s.Scheduler.Pending(r, listing.Name, pending); err != nil {
 			return summary, err
 		}
 	}
@@ -92,5 +97,5 @@ func (o Ops) DAG(ctx context.Context, name string) (protocol.DAGSummary, error) 
 	if err != nil {
 		return protocol.DAGSummary{}, err
 	}
-	return o.summarize(r, listing)
+	return o.summarize(r, listing, pendingShown)
 }

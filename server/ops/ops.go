@@ -90,21 +90,21 @@ func (o Ops) sees(kind dag.Kind, groups []string) bool {
 
 // startable reads a live DAG for a caller who is to start runs of it, and so of all that it starts in turn.
 func (o Ops) startable(tx *store.Tx, name string) (catalog.Live, error) {
-	return o.startableBy(o.s.Catalog.Live, tx, name)
+	return o.startableBy(o.s.Catalog.Live, tx.Reader, name)
 }
 
-func (o Ops) startableBy(read func(*store.Reader, dag.Kind, string) (catalog.Live, error), tx *store.Tx, name string) (catalog.Live, error) {
-	if _, err := o.listing(tx.Reader, model.RoleOperator, dag.KindDAG, name); err != nil {
+func (o Ops) startableBy(read func(*store.Reader, dag.Kind, string) (catalog.Live, error), r *store.Reader, name string) (catalog.Live, error) {
+	if _, err := o.listing(r, model.RoleOperator, dag.KindDAG, name); err != nil {
 		return catalog.Live{}, err
 	}
-	live, err := read(tx.Reader, dag.KindDAG, name)
+	live, err := read(r, dag.KindDAG, name)
 	if err != nil {
 		return live, err
 	}
-	return live, o.mayReach(tx.Reader, live.Definition, map[string]bool{})
+	return live, o.mayReach(r, live.Definition, map[string]bool{})
 }
 
-// mayReach refuses a limited caller if a DAG leads, through children, calls or waits, out of the caller's groups.
+// mayReach refuses a limited caller if a DAG leads, through children, calls, waits or after, out of the caller's groups.
 func (o Ops) mayReach(r *store.Reader, from *dag.Definition, seen map[string]bool) error {
 	if !o.Caller.Limited() {
 		return nil

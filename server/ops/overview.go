@@ -63,7 +63,7 @@ func (o Ops) addOverdue(r *store.Reader, view *protocol.Overview) error {
 		}
 		// A run that a person asked for may be for a day long past, so its time counts from the asking.
 		from := run.CreatedAt
-		if run.TriggerKey != "" && run.Backfill == "" {
+		if run.TriggerKey != "" && run.Backfill == "" && run.Cause != model.ByUpstream {
 			from = run.ScheduledAt
 		}
 		if deadline := version.DAG.Deadline; deadline > 0 && r.Now.After(from.Add(deadline.Std())) {

@@ -80,63 +80,11 @@ func (o Ops) mayPublish(tx *store.Tx, event string) error {
 	concerned, err := tx.Mentioners(model.EventKind, event)
 	for _, name := range concerned {
 		if err == nil {
-			_, err = o.startableBy(o.s.Catalog.LiveOrAwaited, tx, name)
+			_, err = o.startableBy(o.s.Catalog.LiveOrAwaited, tx.Reader, name)
 		}
 	}
 	if model.Refused(err) || err == nil && len(concerned) == 0 {
 		return model.Refuse(model.ErrForbidden, "the event %s is not one for the groups of %s alone", event, o.Caller.Name)
 	}
 	return err
-}
-
-// Backfill queues runs for past slots, or with dryRun only says what it would do.
-func (o Ops) Backfill(ctx context.Context, name string, request protocol.BackfillRequest, dryRun bool) (protocol.BackfillStarted, error) {
-	return store.Get(ctx, o.s.Store, func(tx *store.Tx) (started protocol.BackfillStarted, err error) {
-		live, err := o.startable(tx, name)
-		if err != nil {
-			return started, err
-		}
-		if started.Slots, err = o.s.Scheduler.PlanBackfill(tx.Reader, live.Version, request); err != nil || dryRun || started.Runs() == 0 {
-			return started, err
-		}
-		backfill, err := o.s.Scheduler.StartBackfill(tx, live.Version, request, started.Slots, o.Caller.Name)
-		started.ID = backfill.ID
-		if err != nil {
-			return started, err
-		}
-		return started, o.audit(tx, "backfilled", name, fmt.Sprintf("%s, from %s to %s", backfill.ID, request.From, request.To))
-	})
-}
-
-// BackfillProgress reads a backfill.
-func (o Ops) BackfillProgress(ctx context.Context, id string) (protocol.BackfillView, error) {
-	return o.backfill(o.s.Store.Read(ctx), model.RoleViewer, id)
-}
-
-func (o Ops) backfill(r *store.Reader, role model.Role, id string) (view protocol.BackfillView, err error) {
-	if err := o.Caller.Has(role); err != nil {
-		return view, err
-	}
-	if view.Backfill, err = r.Backfill(id); err != nil {
-		return view, err
-	}
-	if _, err := o.listing(r, role, dag.KindDAG, view.DAG); err != nil {
-		return protocol.BackfillView{}, err
-	}
-	view.States, err = r.BackfillStates(id)
-	return view, err
-}
-
-// CancelBackfill cancels every run of a backfill that has not ended.
-func (o Ops) CancelBackfill(ctx context.Context, id string) error {
-	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
-		view, err := o.backfill(tx.Reader, model.RoleOperator, id)
-		if err != nil {
-			return err
-		}
-		if err := o.s.Scheduler.CancelBackfill(tx, view.Backfill, "its backfill was cancelled by "+o.Caller.Name); err != nil {
-			return err
-		}
-		return o.audit(tx, "cancelled", id, "")
-	})
 }

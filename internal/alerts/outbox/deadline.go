@@ -3,9 +3,11 @@ package outbox
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/store/catalog"
 )
 
 // WatchDeadline starts the count for a run that has just been added, whether it is to start or not.
@@ -14,7 +16,7 @@ func (o Outbox) WatchDeadline(spec *dag.Spec, run model.Run) error {
 		return nil
 	}
 	root := run
-	for root.Parent != "" {
+	for root.Parent != "" && root.Backfill == "" {
 		parent, err := o.Tx.Unlocked().Run(root.Parent)
 		if errors.Is(err, model.ErrNotFound) {
 			break
@@ -24,13 +26,20 @@ func (o Outbox) WatchDeadline(spec *dag.Spec, run model.Run) error {
 		root = parent
 	}
 	from := run.CreatedAt // What is asked for by hand is not late because its date is old.
-	switch root.Cause {
-	case model.ByBackfill:
+	switch {
+	case root.Backfill != "":
 		return nil
-	case model.BySchedule, model.ByCatchUp:
+	case root.Cause == model.BySchedule, root.Cause == model.ByCatchUp:
 		from = run.ScheduledAt
 	}
 	return o.Tx.SaveDeadline(model.Deadline{RunID: run.ID, Slot: run.ScheduledAt, CountsFrom: from, DueAt: model.At(from.Add(spec.Deadline.Std()))})
+}
+
+// DateOverdue records that a date has passed its deadline with no run, for lack of what the DAG runs after.
+func (o Outbox) DateOverdue(version *catalog.Version, slot model.PendingSlot, due time.Time, why string) error {
+	unborn := model.Run{DAG: version.Name, VersionID: version.ID, ScheduledAt: slot.Slot, CreatedAt: model.At(o.Tx.Now), State: model.Queued, Reason: why}
+	preface := fmt.Sprintf("no successful run for %s by %s (deadline: %s); it is still ", slot.Date, model.Stamp(due.UTC()), version.DAG.Deadline)
+	return o.trouble(version.DAG, dag.AlertDeadline, unborn, preface)
 }
 
 // SettleDeadline checks a deadline that has passed, and returns the run if it missed it.

@@ -61,7 +61,7 @@ func Find(tx *store.Tx, c *catalog.Catalog, v *vault.Vault, run model.Run) (mode
 		return nil, err
 	}
 	upTo := run.ScheduledAt
-	if run.Cause == model.ByBackfill { // A rerun that started from its slot's own watermark would find nothing to do.
+	if run.Cause == model.ByBackfill || run.Cause == model.ByUpstream || run.Backfill != "" { // A rerun that started from its slot's own watermark would find nothing to do.
 		upTo = model.At(upTo.Add(-time.Millisecond))
 	}
 	last, err := x.last(set, upTo, run.ID)

@@ -1,0 +1,137 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
+	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/scheduler"
+)
+
+// Backfill queues runs for past slots, or with dryRun only says what it would do.
+func (o Ops) Backfill(ctx context.Context, name string, request protocol.BackfillRequest, dryRun bool) (protocol.BackfillStarted, error) {
+	plan := func() (scheduler.BackfillPlan, error) { return o.planBackfill(o.s.Store.Read(ctx), name, request) }
+	if dryRun {
+		planned, err := plan()
+		return planned.Preview(), err
+	}
+	if _, err := o.startableBy(o.s.Catalog.Live, o.s.Store.Read(ctx), name); err != nil {
+		return protocol.BackfillStarted{}, err
+	}
+	audit := func(tx *store.Tx, backfill model.Backfill) error {
+		detail := fmt.Sprintf("%s, from %s to %s", backfill.ID, request.From, request.To)
+		if len(backfill.Downstream) > 0 {
+			detail += ", with " + some(backfill.Downstream)
+		}
+		return o.audit(tx, "backfilled", name, detail)
+	}
+	return o.s.Scheduler.StartBackfill(ctx, scheduler.BackfillOrder{DAG: name, By: o.Caller.Name, Request: request, Plan: plan, Started: audit})
+}
+
+func (o Ops) planBackfill(r *store.Reader, name string, request protocol.BackfillRequest) (scheduler.BackfillPlan, error) {
+	live, err := o.startableBy(o.s.Catalog.Live, r, name)
+	if err != nil {
+		return scheduler.BackfillPlan{}, err
+	}
+	plan, err := o.s.Scheduler.PlanBackfill(r, live.Version, request)
+	if err != nil {
+		return scheduler.BackfillPlan{}, err
+	}
+	for _, other := range plan.Downstream() {
+		if _, err := o.startableBy(o.s.Catalog.Live, r, other); err != nil {
+			return scheduler.BackfillPlan{}, o.hideDownstream(err, name)
+		}
+	}
+	return plan, nil
+}
+
+// hideDownstream words the refusal of a limited caller so that it does not name the DAG.
+func (o Ops) hideDownstream(err error, of string) error {
+	if model.Refused(err) && o.Caller.Limited() {
+		return model.Refuse(model.ErrForbidden, "what is downstream of %s leads outside the groups of %s", of, o.Caller.Name)
+	}
+	return err
+}
+
+// BackfillProgress reads a backfill.
+func (o Ops) BackfillProgress(ctx context.Context, id string) (view protocol.BackfillView, err error) {
+	r := o.s.Store.Read(ctx)
+	if view.Backfill, err = o.backfill(r, model.RoleViewer, id); err != nil {
+		return view, err
+	}
+	view.States, err = r.BackfillStates(id)
+	switch {
+	case err != nil || view.States[model.Queued] == 0:
+	case view.HeldBy != "":
+		view.Waiting = "held by " + view.HeldBy
+	case view.States[model.Running] == 0:
+		if run, found, err := r.FirstBlocked(id); err != nil {
+			return view, err
+		} else if found {
+			view.Waiting = fmt.Sprintf("the run of %s for %s is %s", run.DAG, run.Date, run.Reason)
+		}
+	}
+	return view, err
+}
+
+// backfill reads a backfill for a caller who needs a role for all its DAGs.
+func (o Ops) backfill(r *store.Reader, role model.Role, id string) (model.Backfill, error) {
+	if err := o.Caller.Has(role); err != nil {
+		return model.Backfill{}, err
+	}
+	backfill, err := r.Backfill(id)
+	if err == nil {
+		_, err = o.listing(r, role, dag.KindDAG, backfill.DAG)
+	}
+	for i := 0; i < len(backfill.Downstream) && err == nil && o.Caller.Limited(); i++ {
+		_, err = o.listing(r, role, dag.KindDAG, backfill.Downstream[i])
+		err = o.hideDownstream(err, backfill.DAG)
+	}
+	if err != nil {
+		return model.Backfill{}, err
+	}
+	return backfill, nil
+}
+
+// CancelBackfill cancels every run of a backfill that has not ended.
+func (o Ops) CancelBackfill(ctx context.Context, id string) error {
+	if _, err := o.backfill(o.s.Store.Read(ctx), model.RoleOperator, id); err != nil {
+		return err
+	}
+	return o.s.Scheduler.CancelBackfill(ctx, id, "its backfill was cancelled by "+o.Caller.Name, func(tx *store.Tx) error {
+		return o.audit(tx, "cancelled", id, "")
+	})
+}
+
+// HoldBackfill lets a backfill's runs that have started finish, and starts no other until ReleaseBackfill.
+func (o Ops) HoldBackfill(ctx context.Context, id string) error {
+	return o.setBackfillHold(ctx, id, o.Caller.Name, "held")
+}
+
+// ReleaseBackfill lets a held backfill carry on.
+func (o Ops) ReleaseBackfill(ctx context.Context, id string) error {
+	return o.setBackfillHold(ctx, id, "", "released")
+}
+
+func (o Ops) setBackfillHold(ctx context.Context, id, holder, action string) error {
+	r := o.s.Store.Read(ctx)
+	if _, err := o.backfill(r, model.RoleOperator, id); err != nil {
+		return err
+	}
+	states, err := r.BackfillStates(id)
+	if err != nil {
+		return err
+	}
+	if holder != "" && states[model.Queued] == 0 {
+		return model.Refuse(model.ErrConflict, "%s has no runs left to start; `rota hold RUN` holds one that is running", id)
+	}
+	return o.s.Store.Update(ctx, func(tx *store.Tx) error {
+		if err := o.s.Scheduler.HoldBackfill(tx, id, holder); err != nil {
+			return err
+		}
+		return o.audit(tx, action, id, "")
+	})
+}
