@@ -139,14 +139,18 @@ func JSON[T any](u *User, args ...string) (value T) {
 	return value
 }
 
-// CopyExamples copies a folder of the repository's examples into the user's.
-func (u *User) CopyExamples(name string) {
+// CopyExamples copies the repository's examples into the user's folder, and gives them a database there.
+func (u *User) CopyExamples() {
 	u.T.Helper()
-	require.NoError(u.T, os.CopyFS(u.Path(name), os.DirFS(filepath.Join(Root(), "examples", name))))
-	databases, _ := filepath.Glob(filepath.Join(u.Path(name), "*.db*")) // Left by trying the examples.
-	for _, database := range databases {
-		require.NoError(u.T, os.Remove(database))
-	}
+	require.NoError(u.T, os.CopyFS(u.Path("examples"), os.DirFS(filepath.Join(Root(), "examples"))))
+	u.Replace("examples/rota.yaml", "/tmp/rota-examples.db", u.Path("examples.db"))
+}
+
+// Replace changes some text, which a file must have.
+func (u *User) Replace(name, old, new string) {
+	u.T.Helper()
+	require.Contains(u.T, u.Read(name), old)
+	u.Write(name, strings.ReplaceAll(u.Read(name), old, new))
 }
 
 // Apply saves a definition as NAME.yaml, and applies it.

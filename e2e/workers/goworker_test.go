@@ -134,13 +134,14 @@ func TestTheExampleWorkerGivesExactTotalsThoughOneIsKilled(t *testing.T) {
 		cents += i * 37
 		fmt.Fprintf(&file, "%d,%d,%d\n", i, i*37+min(i%100, 1)-1, i*37)
 	}
-	s.Write("payments.csv", file.String())
+	s.CopyExamples()
+	s.Write("examples/worker/payments.csv", file.String())
 	holder := s.As("settlement", "--role", "worker", "--group", "settlement")
 	var victim *rotatest.Process
 	for _, name := range []string{"c", "b", "a"} {
 		victim = rotatest.AwaitWorker(rotatest.Background(t, holder.With("ROTA_NAME="+name).Command(t.Context(), program)))
 	}
-	s.Rota("apply", filepath.Join(module, "settlement.yaml"))
+	s.Rota("apply", "examples/worker")
 	id := s.Rota("trigger", "settlement", "-p", "batch=20", "-p", "pause=100ms")
 	rotatest.Eventually(t, "the first shard is under way", func() bool {
 		parts := s.Show(id).Step("reconcile").Parts

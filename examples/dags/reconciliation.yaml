@@ -1,12 +1,11 @@
 description: Compare the ledger with the bank's statement, and post the difference once someone agrees
 owner: finance
 tags: [example, finance]
-params:
-  db: "sqlite:reconciliation.db"
 schedule:
   cron: "30 18 * * *"
   timezone: Europe/Paris
   calendar: bank-days # Monday's run covers the weekend.
+defaults: {group: "${{ vars.group }}"}
 
 steps:
   fetch:
@@ -15,7 +14,7 @@ steps:
     uses: copy
     with:
       from: {file: "data/${{ item }}.csv"}
-      to: {db: "${{ params.db }}", table: "${{ item }}"}
+      to: {db: "${{ vars.db }}", table: "${{ item }}"}
       types: {account: int, cents: int}
       mode: replace
 
@@ -24,7 +23,7 @@ steps:
     shards: 4
     uses: sql
     with:
-      db: ${{ params.db }}
+      db: ${{ vars.db }}
       args: {shard: "${{ shard.index }}", shards: "${{ shard.total }}"}
       query: |
         SELECT count(*) AS accounts, coalesce(sum(gap), 0) AS cents FROM (
@@ -46,7 +45,7 @@ steps:
     needs: sign_off
     uses: sql
     with:
-      db: ${{ params.db }}
+      db: ${{ vars.db }}
       args:
         day: ${{ run.date }}
         cents: "${{ sum(steps.compare.outputs.row, #.cents) }}"

@@ -4,28 +4,26 @@ tags: [example, etl]
 params:
   csv:
     default: data/weather.csv
-    description: A file with the columns date and precipitation. A relative path starts at this DAG's folder.
+    description: A file with the columns date and precipitation. A relative path starts at the project's root.
 schedule: "* * * * *"
 timeout: 10m
+defaults: {group: "${{ vars.group }}"}
 
 steps:
-  scratch:
-    run: echo "dir=$(mktemp -d)" >> "$ROTA_OUTPUT"
-
   check:
     description: Read the file however it was saved, and refuse a bad date or number by its line
-    needs: scratch
     uses: copy
     with:
       from: {file: "${{ params.csv }}"}
-      to: {db: "sqlite:${{ steps.scratch.outputs.dir }}/weather.db", table: days}
+      to: {db: "sqlite:weather.db", table: days}
       types: {date: date, precipitation: decimal}
+    produces: [weather.db] # The steps after it find this, on whichever worker they run.
 
   split:
     needs: check
     uses: sql
     with:
-      db: sqlite:${{ steps.scratch.outputs.dir }}/weather.db
+      db: sqlite:weather.db
       query: SELECT DISTINCT substr(date, 1, 4) AS year FROM days ORDER BY year
       expect: {row_count: "> 0"}
 
@@ -34,7 +32,7 @@ steps:
     for_each: "${{ map(steps.split.outputs.rows, #.year) }}"
     uses: sql
     with:
-      db: sqlite:${{ steps.scratch.outputs.dir }}/weather.db
+      db: sqlite:weather.db
       query: >
         SELECT :year AS year, count(*) AS days, printf('%.1f', total(precipitation)) AS precipitation
         FROM days WHERE substr(date, 1, 4) = :year
@@ -56,13 +54,8 @@ steps:
       DAYS: ${{ steps.merge.outputs.days }}
     run: |
       echo "Precipitation over $DAYS days"
-      tr , '\n' <<< "$TOTALS"
-
-  clean_up:
-    needs: report
-    if: always() && steps.scratch.state == "succeeded"
-    env: {SCRATCH: "${{ steps.scratch.outputs.dir }}"}
-    run: rm -r "$SCRATCH"
+      tr , '\n' <<< "$TOTALS" | tee totals.txt
+    produces: [totals.txt]
 
 outputs:
   totals: ${{ steps.merge.outputs.totals }}

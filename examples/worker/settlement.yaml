@@ -2,7 +2,7 @@ description: Reconcile payments in shards, on the Go worker in this folder
 owner: finance
 tags: [example, finance]
 params:
-  file: {default: payments.csv, description: "A path on the workers, relative to their folder."}
+  file: {default: payments.csv, description: "A file of the project, or an absolute path on the workers."}
   batch: {type: int, default: 1}
   pause: 1s
 

@@ -1,0 +1,4 @@
+CREATE TABLE IF NOT EXISTS orders (
+  id BIGINT PRIMARY KEY, day TEXT NOT NULL, customer TEXT NOT NULL, cents BIGINT NOT NULL);
+
+CREATE TABLE IF NOT EXISTS sales (day TEXT, country TEXT, cents BIGINT, PRIMARY KEY (day, country));
