@@ -60,9 +60,13 @@ func versionsCommand() *cobra.Command {
 		Use: "versions NAME [VERSION]", Short: "List the versions of a definition, or print one (0 is the newest)", Args: cobra.RangeArgs(1, 2),
 	}
 	kind, asJSON := kindFlag(command), jsonFlag(command)
+	files := command.Flags().Bool("files", false, "list the project's files that the version has or, with --diff, those that it changed")
 	diff := command.Flags().Bool("diff", false, "print what the version changed")
 	return withServer(command, dagNames, func(ctx context.Context, api *client.Client, args []string) error {
 		path := client.Path("definitions", *kind, args[0], "versions")
+		if *files {
+			return printVersionFiles(ctx, api, args[0], append(args, "0")[1], *diff, *asJSON)
+		}
 		if len(args) == 1 {
 			revisions, err := client.Get[[]protocol.Revision](ctx, api, path, nil)
 			if err != nil {
@@ -81,6 +85,30 @@ func versionsCommand() *cobra.Command {
 				fmt.Print(revision.Source)
 			}
 		})
+	})
+}
+
+func printVersionFiles(ctx context.Context, api *client.Client, name, version string, diff, asJSON bool) error {
+	listed, err := client.Get[protocol.VersionFiles](ctx, api, client.Path("dags", name, "versions", version, "files"), nil)
+	if err != nil {
+		return err
+	}
+	return present(asJSON, listed, func() {
+		if diff {
+			for _, edit := range listed.Edits {
+				fmt.Println("file", edit.Path, edit.Action)
+			}
+			return
+		}
+		rows := newTable("PATH", "MODE", "BYTES", "SHA-256")
+		for _, file := range listed.Files {
+			if file.Link != "" {
+				rows.add(file.Path+" -> "+file.Link, "-", "-", "-")
+			} else {
+				rows.add(file.Path, file.Mode.String(), fmt.Sprint(file.Size), fmt.Sprintf("%.12s", file.Hash))
+			}
+		}
+		rows.printOr("It has no files.")
 	})
 }
 

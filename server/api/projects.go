@@ -3,11 +3,13 @@ package api
 import (
 	"context"
 	"io"
+	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol"
+	"github.com/rota/rota/server/download"
 	"github.com/rota/rota/server/ops"
 )
 
@@ -19,10 +21,17 @@ func (in *withStream) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
-type byDAGVersion struct {
-	Name    string `path:"name"`
-	Version int    `path:"version" minimum:"0" doc:"0 is the newest."`
-}
+type (
+	byDAGVersion struct {
+		Name    string `path:"name"`
+		Version int    `path:"version" minimum:"0" doc:"0 is the newest."`
+	}
+	versionFileInput struct {
+		Name    string `path:"name"`
+		Version int    `path:"version" minimum:"0" doc:"0 is the newest."`
+		Path    string `query:"path"`
+	}
+)
 
 func projectRoutes(a *api) {
 	upload := operation("POST /definitions/with-content", "Apply, and send the content that an earlier answer listed as missing")
@@ -42,5 +51,13 @@ func projectRoutes(a *api) {
 	answer(a, operation("GET /dags/{name}/versions/{version}/files", "List the project's files that a version has"),
 		func(ctx context.Context, o ops.Ops, in *byDAGVersion) (protocol.VersionFiles, error) {
 			return o.VersionFiles(ctx, in.Name, in.Version)
+		})
+	stream(a, operation("GET /dags/{name}/versions/{version}/file", "Download one of them"),
+		func(ctx context.Context, o ops.Ops, in *versionFileInput) (func(http.ResponseWriter), error) {
+			file, content, err := o.OpenVersionFile(ctx, in.Name, in.Version, in.Path)
+			return func(w http.ResponseWriter) {
+				defer func() { _ = content.Close() }()
+				download.Send(w, file, content)
+			}, err
 		})
 }

@@ -59,6 +59,7 @@ var routes = map[string]handler{
 	"POST /dags":                 (*request).setPaused,
 	"GET /dags/{name}":           (*request).dagSummary,
 	"GET /dags/{name}/grid":      (*request).dagGrid,
+	"GET /dags/{name}/files":     (*request).projectFiles,
 	"GET /dags/{name}/trigger":   (*request).triggerForm,
 	"POST /dags/{name}/trigger":  (*request).trigger,
 	"GET /dags/{name}/backfill":  (*request).backfillForm,

@@ -96,6 +96,9 @@ type definitionView struct {
 	Revisions []protocol.Revision
 	// Older is the version at which the list goes on, or 0.
 	Older int
+	// Files are those of a DAG's project. MoreEdits counts the changes to them that are not listed.
+	Files     protocol.VersionFiles
+	MoreEdits int
 	// Alerts are the latest of a channel.
 	Alerts []model.Alert
 }
@@ -123,7 +126,11 @@ func (req *request) definition() (err error) {
 	view.Revisions = view.Revisions[max(at-around, 0):]
 	switch view.Kind {
 	case dag.KindDAG:
-		view.DAG, err = req.dagFrame("source")
+		if view.DAG, err = req.dagFrame("source"); err == nil {
+			view.Files, err = req.ops.VersionFiles(req.ctx, name, view.Shown.Version)
+		}
+		view.MoreEdits = max(len(view.Files.Edits)-projectFilesShown, 0)
+		view.Files.Edits = view.Files.Edits[:len(view.Files.Edits)-view.MoreEdits]
 	case dag.KindChannel:
 		view.Alerts, err = req.ops.Alerts(req.ctx, protocol.AlertFilter{Channel: name, Limit: 20})
 	}
@@ -148,7 +155,7 @@ func (req *request) restore() error {
 	if err == nil && len(applied.Faults) > 0 {
 		err = model.Refuse(model.ErrInvalid, "version %d is no longer valid: %s", old.Version, applied.Faults[0].Message)
 	}
-	return req.done(err, kind.Path(req.path("name")), fmt.Sprintf("The text of version %d is in force again.", old.Version))
+	return req.done(err, kind.Path(req.path("name")), fmt.Sprintf("Version %d is in force again.", old.Version))
 }
 
 func (req *request) deleteDefinition() error {

@@ -165,7 +165,7 @@ func (req *request) fileOf(view *editorView) (protocol.File, error) {
 	if view.Base == 0 {
 		return file, nil
 	}
-	file.EditOf = &protocol.VersionRef{Kind: view.Kind, Name: view.Name, Version: view.Base}
+	file.EditOf = &protocol.VersionRef{Kind: view.Kind, Name: view.Name}
 	live, err := req.ops.Revision(req.ctx, view.Kind, view.Name, 0)
 	if view.Project = live.Project; err != nil {
 		return file, err

@@ -2,7 +2,7 @@
 import { sendForms } from "./forms.js";
 import { keepLive } from "./live.js";
 import { adoptZone, offerPreferences } from "./preferences.js";
-import { colour } from "./yaml.js";
+import { colour, number } from "./yaml.js";
 
 // Brings an element to the middle of the box that scrolls it, and leaves the page where it is.
 function centre(element, box) {
@@ -45,6 +45,7 @@ adoptZone();
 offerPreferences();
 sendForms();
 showWhatMatters();
+for (const source of document.querySelectorAll("[data-lines]")) number(source, source.textContent.replace(/\n$/, ""));
 for (const source of document.querySelectorAll("[data-yaml]")) colour(source, source.textContent.replace(/\n$/, ""));
 if (document.querySelector("main[data-live]")) keepLive();
 if (document.getElementById("editor")) await import("./editor.js");

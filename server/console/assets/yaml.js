@@ -19,9 +19,12 @@ function colourLine(line) {
 }
 
 // colour fills an element with a row for each line, and reports whether the text was short enough for that.
-export function colour(element, text) {
+export function colour(element, text, row = colourLine) {
   const lines = text.split("\n");
   if (lines.length > mostLines) return false;
-  element.replaceChildren(...lines.map(colourLine));
+  element.replaceChildren(...lines.map(line => row(line)));
   return true;
 }
+
+// number is colour for text that is not YAML.
+export const number = (element, text) => colour(element, text, line => span("", line));
