@@ -73,6 +73,11 @@ linters:
           deny:
             - {pkg: database/sql, desc: all SQL is in internal/store}
             - {pkg: github.com/jmoiron/sqlx, desc: all SQL is in internal/store}
+        project:
+          files: ["${base-path}/internal/project/**", "!$test"]
+          deny:
+            - {pkg: github.com/rota/rota/internal/store$, desc: a project is read from a disk alone}
+            - {pkg: net/http, desc: a project is read from a disk alone}
         store:
           files: ["${base-path}/internal/store/**", "!$test"]
           deny:

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/runs"
 	"github.com/rota/rota/internal/store/datadir"
 	"github.com/rota/rota/internal/temporal"
@@ -62,6 +63,7 @@ type Config struct {
 
 	// Alone is for `rota run`: nothing is durable, no schedule fires, and every group is local.
 	Alone bool
+	Trial model.Trial
 
 	Version string
 	Log     *slog.Logger

@@ -124,7 +124,7 @@ func (s *Server) wire(context.Context) error {
 	})
 	service.Runs = runs.New(runs.Config{
 		Store: service.Store, Catalog: service.Catalog, Scheduler: service.Scheduler, Vault: service.Vault,
-		Placer: service.Placer, Log: log, MaxCalled: s.config.MaxCalled, Alone: s.config.Alone,
+		Placer: service.Placer, Log: log, MaxCalled: s.config.MaxCalled, Alone: s.config.Alone, Trial: s.config.Trial,
 		Workflows: s.workflows, URL: service.URL, UserText: !s.inCluster() || s.config.TemporalUserText,
 	})
 	service.RunFiles = runfiles.New(service.Store, service.Catalog, service.Vault, service.Storage)

@@ -150,14 +150,19 @@ func reportFaults(faults dag.Faults) error {
 	return errReported
 }
 
-// fromHere makes the faults' paths as short as they can be.
 func fromHere(faults dag.Faults) dag.Faults {
-	if here, err := os.Getwd(); err == nil {
-		for i := range faults {
-			faults[i].File = strings.TrimPrefix(faults[i].File, here+string(filepath.Separator))
-		}
+	for i := range faults {
+		faults[i].File = shortPath(faults[i].File)
 	}
 	return faults
+}
+
+// shortPath leaves out the current folder.
+func shortPath(path string) string {
+	if here, err := os.Getwd(); err == nil {
+		return strings.TrimPrefix(path, here+string(filepath.Separator))
+	}
+	return path
 }
 
 // parseParams reads flags of the form name=value.

@@ -34,7 +34,7 @@ type localProject struct {
 	// files are the definitions that have no fault, and faults those of the others.
 	files  []localFile
 	faults dag.Faults
-	// extra has the files that are shipped from elsewhere, by their paths in the project, and where they are.
+	// extra has the files that are shipped from elsewhere, by their paths in the project, and where they are. "" leaves one out.
 	extra map[string]string
 	from  string // Its source, for an apply.
 }
@@ -87,7 +87,7 @@ func openProject(root, environment string) (*localProject, error) {
 }
 
 func inEnvironment(opened *project.Project, environment string) (p *localProject, err error) {
-	p = &localProject{Project: opened}
+	p = &localProject{Project: opened, extra: map[string]string{}}
 	if p.in, err = p.File.In(environment); err != nil {
 		return nil, err
 	}
@@ -153,8 +153,11 @@ func (p *localProject) deployment() (d protocol.Deployment, err error) {
 	if d.Files, err = p.Manifest(p.Describe); err != nil {
 		return d, err
 	}
-	d.Files = slices.DeleteFunc(d.Files, func(f manifest.File) bool { return p.extra[f.Path] != "" })
+	d.Files = slices.DeleteFunc(d.Files, func(f manifest.File) bool { _, replaced := p.extra[f.Path]; return replaced })
 	for name, path := range p.extra {
+		if path == "" {
+			continue
+		}
 		file, err := project.Describe(name, path)
 		if err != nil {
 			return d, err

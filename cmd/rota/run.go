@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -27,12 +28,15 @@ import (
 func runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run FILE",
-		Short: "Run a DAG once, here, and keep nothing",
+		Short: "Run a DAG, or one of its steps, once and here",
 		Long: "Every group is this machine, secrets come from ROTA_SECRET_<NAME>, and the DAGs that it calls or has as children\n" +
-			"are found in its project, or beside the file. It exits with 0 only if the run and its children succeed.",
+			"are found in its project, or beside the file. It exits with 0 only if the run and its children succeed.\n" +
+			"In a project, the outputs and files of each DAG's last run are kept in .rota-run, for --step. Nothing else is kept.",
 		Args: cobra.ExactArgs(1),
 	}
 	flags, environment := addTriggerFlags(command), environmentFlag(command)
+	var partial trialFlags
+	partial.add(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		request, err := flags.request()
 		if err != nil {
@@ -45,7 +49,7 @@ func runCommand() *cobra.Command {
 		if _, err := files[0].DAG.ResolveParams(request.Params); err != nil && request.Date == "" {
 			return err
 		}
-		return runAlone(command.Context(), files, p, request)
+		return runAlone(command.Context(), files, p, request, &partial)
 	}
 	return command
 }
@@ -88,7 +92,7 @@ func load(ctx context.Context, api *client.Client, files []localFile, p *localPr
 }
 
 // runAlone does what a server would, with one that is thrown away afterwards.
-func runAlone(ctx context.Context, files []localFile, p *localProject, request protocol.TriggerRequest) error {
+func runAlone(ctx context.Context, files []localFile, p *localProject, request protocol.TriggerRequest, partial *trialFlags) error {
 	interrupts := make(chan os.Signal, 2)
 	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A reader that goes away, such as head, must not end the run.
@@ -97,12 +101,14 @@ func runAlone(ctx context.Context, files []localFile, p *localProject, request p
 	if err != nil {
 		return err
 	}
-	if err = proc.Shield(); err != nil {
+	defer func() { _ = os.RemoveAll(data) }()
+	spec := files[0].DAG
+	trial, err := partial.trial(ctx, spec, p, filepath.Join(data, "earlier"))
+	if err = cmp.Or(err, proc.Shield()); err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(data) }()
 	s, err := server.Start(ctx, server.Config{
-		Data: datadir.Dir(data), Listen: "127.0.0.1:0", Alone: true, LostAfter: server.DefaultLostAfter,
+		Data: datadir.Dir(data), Listen: "127.0.0.1:0", Alone: true, Trial: trial, LostAfter: server.DefaultLostAfter,
 		Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	})
 	if err != nil {
@@ -130,7 +136,13 @@ func runAlone(ctx context.Context, files []localFile, p *localProject, request p
 	if err != nil {
 		return err
 	}
-	return newWatcher(api, files).watch(ctx, run, interrupts)
+	outcome := newWatcher(api, files).watch(ctx, run, interrupts)
+	if kept := keptRunOf(p, spec); kept != "" {
+		if err := kept.keep(ctx, api, run.ID, spec, trial.Step); err != nil {
+			say("What the steps gave could not be kept for --step: %v", err)
+		}
+	}
+	return outcome
 }
 
 func setSecrets(ctx context.Context, api *client.Client, files []localFile) error {

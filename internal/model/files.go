@@ -57,8 +57,8 @@ type RunFile struct {
 	Hash      string      `db:"hash" json:"sha256,omitempty"`
 	Size      int64       `db:"size" json:"size"`
 	Mode      fs.FileMode `db:"mode" json:"mode,omitempty"`
-	Dir       bool        `db:"is_dir" json:"-"`
-	Removed   bool        `db:"removed" json:"-"`
+	Dir       bool        `db:"is_dir" json:"dir,omitempty"`
+	Removed   bool        `db:"removed" json:"removed,omitempty"`
 	// SealedPath is the true path, encrypted, if Path has a secret masked.
 	SealedPath []byte `db:"sealed_path" json:"-"`
 }

@@ -83,7 +83,7 @@ func (p *Project) Manifest(describe func(name string) (manifest.File, error)) (f
 // Describe hashes one of the project's files.
 func (t *Tree) Describe(name string) (manifest.File, error) { return Describe(name, t.Path(name)) }
 
-// Describe hashes the file at a path, which is to have a name in a manifest.
+// Describe hashes the file, or describes the empty folder, at a path, which is to have a name in a manifest.
 func Describe(name, path string) (manifest.File, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -93,6 +93,9 @@ func Describe(name, path string) (manifest.File, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return manifest.File{}, err
+	}
+	if info.IsDir() {
+		return manifest.File{Path: name, Dir: true}, nil
 	}
 	return manifest.Describe(name, info.Mode(), file)
 }

@@ -18,8 +18,9 @@ type FileFilter struct {
 // FilePage is a FileFilter for a list that comes in pages.
 type FilePage struct {
 	FileFilter
-	Offset int `query:"offset" minimum:"0"`
-	Limit  int `query:"limit" doc:"1,000 by default, and 10,000 at most."`
+	All    bool `query:"all" doc:"Also list empty folders, and the files that a step deleted."`
+	Offset int  `query:"offset" minimum:"0"`
+	Limit  int  `query:"limit" doc:"1,000 by default, and 10,000 at most."`
 }
 
 // maxHead leaves room for the longest list of files.

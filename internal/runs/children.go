@@ -18,7 +18,7 @@ func (rt *runTx) end(outcome model.Outcome) error {
 	named := map[string]int{}
 	for _, child := range rt.spec.Children {
 		named[child.DAG]++
-		if !follows(child.On, outcome.State) {
+		if !follows(child.On, outcome.State) || rt.Trial.OneStep(rt.run.DAG) {
 			continue
 		}
 		run := rt.sameSlot(model.ByParent)

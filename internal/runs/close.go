@@ -92,7 +92,7 @@ func tolerated(step *dag.Step, row model.Step) bool {
 }
 
 func (rt *runTx) declaredOutputs() (model.Values, error) {
-	if len(rt.spec.Outputs) == 0 {
+	if len(rt.spec.Outputs) == 0 || rt.Trial.OneStep(rt.run.DAG) {
 		return nil, nil
 	}
 	scope, err := rt.scope("run", rt.spec.ClosingReads(), nil)

@@ -36,6 +36,7 @@ type Config struct {
 	MaxCalled int
 	// Alone is for `rota run`: every group is local, and nothing else will ever arrive.
 	Alone bool
+	Trial model.Trial
 }
 
 // Service implements workflows.Store and scheduler.Workflows.

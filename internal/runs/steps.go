@@ -125,6 +125,9 @@ func (rt *runTx) evaluateStep(step *dag.Step, row model.Step, upstream workflows
 }
 
 func (rt *runTx) prepareStep(step *dag.Step, upstream workflows.Upstream) (model.Outcome, error) {
+	if rt.Trial.OneStep(rt.run.DAG) {
+		return rt.prepareInTrial(step)
+	}
 	scope := &runScope{}
 	var err error
 	if step.If != "" || step.Fans() {
@@ -141,6 +144,13 @@ func (rt *runTx) prepareStep(step *dag.Step, upstream workflows.Upstream) (model
 	}
 	if !holds {
 		return rt.skipped(step, upstream)
+	}
+	return rt.beginParts(step, scope)
+}
+
+func (rt *runTx) beginParts(step *dag.Step, scope *runScope) (model.Outcome, error) {
+	if step.Wait != nil && rt.Trial.SkipWaits {
+		return rt.standIn(step, "passed by --skip-waits")
 	}
 	wait, err := rt.split(step, scope)
 	if wait != "" {

@@ -35,7 +35,7 @@ func (rt *runTx) park(step *dag.Step, a *model.Attempt) error {
 func (rt *runTx) beginWait(step *dag.Step, a *model.Attempt, scope *runScope) (reason string, err error) {
 	wait := step.Wait
 	if rt.Alone && step.Timeout == 0 && wait.Event+wait.DAG != "" {
-		return "", model.StepErrorf("no event and no other DAG's run ever reaches `rota run`; use `rota serve`")
+		return "", model.StepErrorf("no event and no other DAG's run ever reaches `rota run`; give --skip-waits, or use `rota serve`")
 	}
 	switch {
 	case wait.Event != "":

@@ -61,6 +61,9 @@ func (r *Reader) FilesOfSteps(run string, steps []string, limit int) (files []mo
 
 // FileSearch picks among a run's files. Its zero fields, and a Part of model.Whole, pick all.
 type FileSearch struct {
+	// All adds empty folders and deletions.
+	All bool
+
 	// Path is a file, and Within also a folder with all that is below it.
 	Path, Within  string
 	Step          string
@@ -70,7 +73,8 @@ type FileSearch struct {
 
 // RunFiles lists what a run's steps have produced, by path. It has only regular files.
 func (r *Reader) RunFiles(run string, search FileSearch) ([]model.RunFile, error) {
-	where := conditions{produced + ` AND NOT f.is_dir AND NOT f.removed`, []any{run}}
+	where := conditions{produced, []any{run}}
+	where.add(!search.All, `NOT f.is_dir AND NOT f.removed`)
 	where.add(search.Path != "", `f.path = ?`, search.Path)
 	where.add(search.Within != "", `f.path >= ? AND f.path < ? AND (f.path = ? OR f.path > ?)`, search.Within, search.Within+"0", search.Within, search.Within+"/")
 	where.add(search.Step != "", `f.step = ?`, search.Step)

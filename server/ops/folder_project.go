@@ -65,8 +65,8 @@ func (s *Service) AdoptProject(ctx context.Context, p FolderProject, view Folder
 // checkWatched compares a project with what the server has under its name.
 func checkWatched(r *store.Reader, p FolderProject) error {
 	listings, err := r.ProjectListings(p.In.Name)
-	if err == nil && !p.SwitchEnvironment {
-		err = checkEnvironment(p.In, listings, "start the server with the same --env, or with --switch-env to change it")
+	if err == nil && !p.SwitchEnvironment && len(listings) > 0 { // One that is awaited may be from before a switch.
+		err = checkEnvironment(p.In, listings[:1], "start the server with the same --env, or with --switch-env to change it")
 	}
 	if err != nil {
 		return err

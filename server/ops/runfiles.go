@@ -19,7 +19,7 @@ func (o Ops) RunFiles(ctx context.Context, id string, page protocol.FilePage) ([
 	if _, err := o.specOfRun(r, id, page.Step); err != nil {
 		return nil, err
 	}
-	return r.RunFiles(id, store.FileSearch{Within: cleanPath(page.Path), Step: page.Step, Part: page.Part, Offset: page.Offset, Limit: limit(page.Limit, 1000, 10_000)})
+	return r.RunFiles(id, store.FileSearch{All: page.All, Within: cleanPath(page.Path), Step: page.Step, Part: page.Part, Offset: page.Offset, Limit: limit(page.Limit, 1000, 10_000)})
 }
 
 // OpenRunFile reads one of them. Of several at one path, it is the one that a step after them all would get.

@@ -74,7 +74,7 @@ func (s *Service) List(ctx context.Context, request model.ListRequest) (list mod
 	for _, name := range version.DAG.Producers(a.Step) {
 		if step := steps[name]; step.State != model.Succeeded {
 			list.Notes = append(list.Notes, fmt.Sprintf("step %s %s, so files that it produces are missing", name, step.State.Verb()))
-		} else if step.Reason != "" {
+		} else if step.Reason != "" && step.Reason != model.StoodIn {
 			list.Notes = append(list.Notes, fmt.Sprintf("step %s was %s, so files that it produces are missing", name, step.Reason))
 		}
 	}
