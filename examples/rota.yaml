@@ -2,7 +2,7 @@
 kind: project
 name: examples
 description: ETL and batch jobs that run with nothing else set up
-definitions: [dags] # The folders channels and worker are projects of their own.
+definitions: [dags] # The folders channels, vendor-orders and worker are projects of their own.
 
 vars:
   group: local
