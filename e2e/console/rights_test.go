@@ -134,7 +134,7 @@ func (w *walk) check(c walker, rule rule, what string, got reply) {
 	case rule.reach == global && c.group != "", rule.reach == guarded && c.group == "sales":
 		assert.Contains(w.t, []int{http.StatusForbidden, http.StatusNotFound}, got.Status, what)
 	case strings.Contains(what, "/file as "): // It names no file, which is refused after the check.
-		assert.Regexp(w.t, "has no file|give the path", got.Text, what)
+		assert.Regexp(w.t, "has no file|[Gg]ive the path", got.Text, what)
 	case strings.HasPrefix(what, "GET"):
 		assert.Equal(w.t, http.StatusOK, got.Status, what)
 	case rule.role == worker: // The ticket is for no attempt.
