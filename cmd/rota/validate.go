@@ -130,7 +130,10 @@ func liesInAny(root string, paths []string) bool {
 // lookupIn finds a definition in any project but one.
 func lookupIn(projects []*localProject, except string, kind dag.Kind, name string) *dag.Definition {
 	for _, p := range projects {
-		if found := findIn(p.files, kind, name); found != nil && p.Root != except {
+		if p.Root == except {
+			continue
+		}
+		if found := findIn(p.files, kind, name); found != nil {
 			return found
 		}
 	}

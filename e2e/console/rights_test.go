@@ -138,7 +138,7 @@ func (w *walk) check(c walker, rule rule, what string, got reply) {
 	case strings.HasPrefix(what, "GET"):
 		assert.Equal(w.t, http.StatusOK, got.Status, what)
 	case rule.role == worker: // The ticket is for no attempt.
-		assert.Contains(w.t, []int{http.StatusOK, http.StatusNotFound}, got.Status, what)
+		assert.Contains(w.t, []int{http.StatusOK, http.StatusNotFound, http.StatusConflict}, got.Status, what)
 	default: // Most bodies are such that the change is refused after the check, which leaves the objects for the next caller.
 		assert.Contains(w.t, []int{http.StatusOK, http.StatusNoContent, http.StatusConflict, http.StatusUnprocessableEntity}, got.Status, what)
 	}

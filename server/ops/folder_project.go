@@ -71,13 +71,14 @@ func checkWatched(r *store.Reader, p FolderProject) error {
 	if err != nil {
 		return err
 	}
-	for _, l := range slices.DeleteFunc(listings, func(l model.Listing) bool { return l.Deleted }) {
+	listings = slices.DeleteFunc(listings, func(l model.Listing) bool { return l.Deleted })
+	for _, l := range listings {
 		name, err := filepath.Rel(p.Root, l.File)
 		if !l.FromFolder && (err != nil || !filepath.IsLocal(name)) {
 			return dag.Faults{p.File.Fault("name", fmt.Sprintf("the project %s was deployed with `rota apply`; delete %s with `rota delete`, and this folder takes its place", p.In.Name, nounsOf(listings)))}
 		}
-		moved := slices.ContainsFunc(p.Definitions, func(d project.Definition) bool { return referenceTo(d.Definition) == referenceOf(l) })
-		if _, shipped := p.Files.Find(name); shipped && !moved {
+		holdsIt := func(d project.Definition) bool { return referenceTo(d.Definition) == referenceOf(l) }
+		if _, shipped := p.Files.Find(name); shipped && !slices.ContainsFunc(p.Definitions, holdsIt) {
 			return dag.Faults{{File: l.File, Line: 1, Column: 1, Message: "this file " + noLongerDefines(l) + "; mend it, or remove it"}}
 		}
 	}
