@@ -144,7 +144,8 @@ func (s *Server) readFolder(ctx context.Context) error {
 		return err
 	}
 	s.folder = folder.New(path, s.Service, s.config.Log)
-	s.folder.Environment, s.folder.SwitchEnvironment, s.folder.Data = s.config.Environment, s.config.SwitchEnvironment, string(s.config.Data)
+	s.folder.Environment, s.folder.SwitchEnvironment = s.config.Environment, s.config.SwitchEnvironment
+	s.folder.Own = []string{string(s.config.Data), s.config.Scratch}
 	s.Service.FolderFaults = s.folder.Faults
 	if s.inCluster() {
 		if s.folder.Server, err = s.ownWorkerName(); err != nil {

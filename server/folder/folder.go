@@ -35,8 +35,8 @@ type Folder struct {
 	// Environment is that of its projects. With SwitchEnvironment, it may differ from the one that they have in the store.
 	Environment       string
 	SwitchEnvironment bool
-	// Data is the server's data folder, which no project ships.
-	Data string
+	// Own are the folders in which the server itself writes, which no project ships.
+	Own []string
 
 	path    string
 	service *ops.Service

@@ -50,7 +50,7 @@ func (f *Folder) readProjects(roots []string) (changed bool) {
 }
 
 func (f *Folder) readProject(root string, p *watchedProject) (changed bool) {
-	tree, err := project.Scan(root, f.Data)
+	tree, err := project.Scan(root, f.Own...)
 	if err == nil {
 		f.folders = append(f.folders, tree.Folders...)
 		stamps := make(map[string]stamp, len(tree.Entries))
