@@ -71,7 +71,7 @@ type commandGroup struct {
 
 func commandGroups() []commandGroup {
 	return []commandGroup{
-		{"With no server", []*cobra.Command{validateCommand(), runCommand(), nextCommand(), schemaCommand()}},
+		{"With no server", []*cobra.Command{initCommand(), validateCommand(), runCommand(), nextCommand(), schemaCommand()}},
 		{"Servers and workers", []*cobra.Command{serveCommand(), uiCommand(), workerCommand(), workersCommand(), poolsCommand()}},
 		{"DAGs", []*cobra.Command{
 			dagsCommand(), applyCommand(), deleteCommand(), versionsCommand(), rollbackCommand(), definitionsCommand(),
