@@ -50,7 +50,7 @@ func (s *source) openQuery(ctx context.Context) (table.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := session.Run(ctx, statement)
+	rows, err := session.RunLast(ctx, statement)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/lib/pq"
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
@@ -26,7 +25,7 @@ func Refused(err error) bool {
 		const tooManyOfUser, userLimit = 1203, 1226
 		return slices.Contains(refusedClasses, string(fault.SQLState[:2])) && fault.Number != tooManyOfUser && fault.Number != userLimit
 	}
-	if fault, ok := errors.AsType[*sqlite.Error](err); ok {
+	if fault, ok := errors.AsType[sqliteFault](err); ok {
 		return fault.Code() == sqlite3.SQLITE_ERROR || fault.Code() == sqlite3.SQLITE_READONLY
 	}
 	return errors.As(err, new(refusal))

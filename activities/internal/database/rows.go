@@ -40,7 +40,6 @@ func (s *Session) Query(ctx context.Context, query string, args ...any) (*Rows, 
 }
 
 // Run is Query for a parsed statement. In a script, MySQL's TIMESTAMP values need AddOffsets.
-// In a session for Extract, it must be the last statement.
 func (s *Session) Run(ctx context.Context, statement script.Statement) (*Rows, error) {
 	statement, err := s.bindTimes(ctx, statement)
 	if err != nil {
@@ -49,10 +48,19 @@ func (s *Session) Run(ctx context.Context, statement script.Statement) (*Rows, e
 	if s.Dialect == script.MySQL && s.purpose == Extract {
 		return s.extractMySQL(ctx, statement)
 	}
-	if s.extractURL != "" {
-		return s.extractPostgres(ctx, statement)
-	}
 	return s.runBound(ctx, statement)
+}
+
+// RunLast is Run for a result that may be large. The session is of no use afterwards.
+func (s *Session) RunLast(ctx context.Context, statement script.Statement) (*Rows, error) {
+	if s.extractURL == "" {
+		return s.Run(ctx, statement)
+	}
+	statement, err := s.bindTimes(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	return s.extractPostgres(ctx, statement)
 }
 
 func (s *Session) runBound(ctx context.Context, statement script.Statement) (*Rows, error) {
