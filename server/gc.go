@@ -17,10 +17,11 @@ const (
 	garbageAllowed                = 192 << 20
 )
 
-// A server that allocates less than spareHeap in releaseEvery is at rest, and then keeps no more than that spare.
+// A server that allocates less than atRest in releaseEvery keeps no more than spareHeap that it does not use.
 const (
 	releaseEvery = 10 * time.Second
-	spareHeap    = 48 << 20
+	atRest       = 48 << 20
+	spareHeap    = 96 << 20
 )
 
 // tuneGC leaves the collector alone if GOGC is set.
@@ -55,7 +56,7 @@ func (t *gcTuner) releaseAtRest(context.Context) error {
 	before := t.allocated
 	t.allocated = bytesOf("/gc/heap/allocs")
 	spare := bytesOf("/memory/classes/heap/free") + bytesOf("/memory/classes/heap/objects") - bytesOf("/gc/heap/live")
-	if before > 0 && t.allocated-before < spareHeap && spare > spareHeap {
+	if before > 0 && t.allocated-before < atRest && spare > spareHeap {
 		debug.FreeOSMemory()
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 
 // Passes come less often as waits and their folders grow, so that looking takes a small, even share of a core.
 const (
-	timePerName      = 250 * time.Microsecond
+	timePerName      = 400 * time.Microsecond
 	longestFilePause = 10 * time.Second
 )
 
