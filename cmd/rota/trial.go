@@ -14,6 +14,7 @@ import (
 
 	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/model"
+	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/secrets/mask"
 	"github.com/rota/rota/internal/text/spelling"
 )
@@ -29,7 +30,7 @@ type trialFlags struct {
 func (f *trialFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.step, "step", "", "run only this step, with what the steps before it gave when they last ran here")
-	flags.StringArrayVar(&f.outputs, "output", nil, `an output of a step that does not run, as STEP.NAME=text, or STEP={"NAME": JSON}`)
+	flags.StringArrayVar(&f.outputs, "output", nil, `an output of a step that does not run, as STEP.NAME=text, STEP.NAME:=JSON or STEP={"NAME": JSON}`)
 	flags.StringVar(&f.from, "from-run", "", "with --step: take what the steps before it gave in this run on a server")
 	flags.BoolVar(&f.skipWaits, "skip-waits", false, "let every wait succeed at once")
 	f.server.addFlags(command)
@@ -117,7 +118,9 @@ func giveOutput(trial *model.Trial, spec *dag.Spec, flag string) error {
 	}
 	outputs := model.Outputs{}
 	if named {
-		outputs.SetText(output, value)
+		if outputs, err = protocol.ParseOutputs([]string{output + "=" + value}); err != nil {
+			return err
+		}
 	} else if json.Unmarshal([]byte(value), &outputs) != nil {
 		return fmt.Errorf(`--output %s= takes a JSON object, as in '%[1]s={"rows": 5}'`, name)
 	}

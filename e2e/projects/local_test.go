@@ -80,7 +80,7 @@ func TestOneStepRunsWithGivenOrEarlierOutputs(t *testing.T) {
 	require.Contains(t, u.Fails("run", "p/a.yaml", "--step", "load"), "step load reads step export")
 	require.Contains(t, u.Fails("run", "p/a.yaml", "--output", "load.rows=1"), "step load will run")
 
-	require.Contains(t, u.Rota("run", "p/a.yaml", "--skip-waits", "--output", `arrive={"payload": {"bank": "acme"}}`), "loaded 4 from acme-a acme-b")
+	require.Contains(t, u.Rota("run", "p/a.yaml", "--skip-waits", "--output", `arrive.payload:={"bank": "acme"}`), "loaded 4 from acme-a acme-b")
 	require.Contains(t, u.Rota("run", "p/a.yaml", "--step", "load"), "loaded 4 from acme-a acme-b")
 	require.Contains(t, u.Rota("run", "p/a.yaml", "--step", "load", "--output", `export=[{"rows": 9}]`), "loaded 9 from acme-a acme-b")
 	require.Contains(t, u.Rota("run", "p/a.yaml", "--step", "never"), "it found empty part-00001.csv\n")
