@@ -16,7 +16,7 @@ import (
 
 // A run's end leaves only a recheck for each DAG that runs after its own. That DAG decides later, under its own lock,
 // and so sees the ends of two upstreams that closed at the same moment. Rechecks make slots pending (after_pending.go),
-// and a pending slot is checked until it gets its run (after_check.go).
+// and a pending slot is checked (after_check.go) until it gets its run (after_settle.go).
 
 const day = 24 * time.Hour
 

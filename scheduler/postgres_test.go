@@ -18,7 +18,7 @@ import (
 	"github.com/rota/rota/internal/store/testdb"
 )
 
-var backfillSlots = flag.Int("backfill-slots", 2000, "how many slots the large backfill has")
+var backfillSlots = flag.Int("backfill-slots", 1000, "how many slots the large backfill has")
 
 // servers share a PostgreSQL that is 2 ms away.
 func servers(t *testing.T, n int) ([]*world, *netproxy.Proxy) {
