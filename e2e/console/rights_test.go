@@ -24,6 +24,7 @@ type walk struct {
 	*rotatest.Server
 	t             *testing.T
 	run, backfill string
+	produced      string // A run that has a file.
 	callers       []walker
 }
 
@@ -48,6 +49,10 @@ func setupWalk(t *testing.T) *walk {
 	w.Await(w.run, model.Succeeded)
 	w.Await(w.Rota("trigger", "payroll-close"), model.Failed)
 	w.AwaitStep(w.Rota("trigger", "payroll-check"), "wages", model.Waiting)
+	w.Write("project/rota.yaml", "kind: project\nname: payroll")
+	w.Write("project/payroll-slips.yaml", "steps: {wages: {group: hr, run: touch wages, produces: wages}}")
+	w.Rota("apply", "project")
+	w.produced = w.Await(w.Rota("trigger", "payroll-slips"), model.Succeeded).ID
 
 	w.callers = []walker{{browser: newVisitor(t, w.Server)}}
 	for _, role := range append(slices.Clone(model.PeopleRoles), worker) {
@@ -96,6 +101,8 @@ func (w *walk) paths(pattern string) (method string, paths []string) {
 		actions = []string{"disable", "enable"}
 	case strings.HasSuffix(path, "{action}"):
 		actions = []string{"cancel", "hold", "release", "approve", "done", "retry"}
+	case path == "/runs/{id}/file":
+		id, path = w.produced, path+"?path=wages"
 	case path == "/logs":
 		path += "?text=wages"
 	case path == "/new/{kind}":

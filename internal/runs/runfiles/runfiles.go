@@ -36,7 +36,7 @@ func New(db *store.Store, catalog *catalog.Catalog, vault *vault.Vault, storage 
 
 func claimed(r *store.Reader, ticket model.Ticket) (model.Attempt, error) {
 	a, err := r.Attempt(ticket.Attempt)
-	if model.Refused(err) || err == nil && (a.Phase != model.Claimed || a.Orphaned || model.IsExecutor(a.Worker) ||
+	if err == nil && (a.Phase != model.Claimed || a.Orphaned || model.IsExecutor(a.Worker) ||
 		a.Group != ticket.Group || a.Worker != ticket.Worker || a.Placement != ticket.Placement || a.Nonce != ticket.Nonce) {
 		err = model.Refuse(model.ErrConflict, "a worker gets and leaves files only for an attempt that it has claimed, and that has not ended")
 	}
