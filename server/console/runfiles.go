@@ -10,7 +10,7 @@ import (
 )
 
 // A run's page has the first few files, and a page of its own has them all.
-const filesShown, filesOnPage = 20, 500
+const filesShown, filesOnPage = 10, 500
 
 type filesView struct {
 	Run   string
