@@ -74,7 +74,7 @@ func TestAnEmptyResultKeepsItsColumns(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	for input, want := range map[string]string{
-		`{}`:                           "with.from: must have either file or db\nwith.to: must have either file or db",
+		`{}`:                           "with.from: must have either file or db, or files for a list of files\nwith.to: must have either file or db",
 		`{"from": {"file": "a.xls"}}`:  "with.from.file: must end in",
 		`{"from": {"db": "sqlite:a"}}`: "with.from: must have either query or table",
 		`{"from": {"db": "sqlite:a", "query": "DELETE FROM t"}}`: "with.from.query: must be one statement that only reads",

@@ -111,7 +111,7 @@ func (in *input) Validate() error {
 }
 
 func (p place) check(f *faults, side string) {
-	f.addIf((p.File == "") == (p.DB == ""), side, "must have either file or db")
+	f.addIf((p.File == "") == (p.DB == ""), side, "must have either file or db"+map[string]string{"from": ", or files for a list of files"}[side])
 	f.addIf(p.Table != "" && p.File != "", side+".table", "is only for a database")
 	if p.DB != "" {
 		*f = append(*f, database.CheckURL(side+".db", p.DB))

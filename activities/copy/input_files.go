@@ -27,6 +27,7 @@ func (o origin) sample() origin {
 
 func (o origin) checkFiles(f *faults) {
 	*f = append(*f, stepfiles.Faults("from", o.selection().Check(o.Connection)))
+	f.addIf(o.Connection != location.Connection{} && o.DB != "", "from.connection", "is only for files")
 	f.addIf(o.FileColumn != "" && !o.isFile(), "from.file_column", "is only for files")
 	f.addIf(o.PathColumn != "" && !o.isFile(), "from.path_column", "is only for files")
 	f.addIf(o.UnionByName && !o.isFile(), "from.union_by_name", "is only for files")

@@ -40,7 +40,7 @@ func (in *input) Validate() error {
 		stepfiles.Faults("to", in.To.Connection.Check(key, cmp.Or(in.To.File, in.To.Folder))),
 	}
 	if in.From.File == "" && in.From.Files == nil {
-		faults = append(faults, activities.Invalid("from", "must have either file or files"))
+		faults = append(faults, activities.Invalid("from", "must have file, or files for a list"))
 	}
 	if (in.To.File == "") == (in.To.Folder == "") {
 		faults = append(faults, activities.Invalid("to", "must have either file or folder"))

@@ -41,6 +41,8 @@ func (s Selection) String() string {
 // Check is Connection.Check for the keys file and files.
 func (s Selection) Check(c Connection) []Fault {
 	switch {
+	case s.List == nil && s.Name == "": // The step says what it lacks.
+		return nil
 	case s.List == nil:
 		return c.Check("file", s.Name)
 	case s.Name != "":
