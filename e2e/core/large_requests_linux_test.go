@@ -86,6 +86,16 @@ func TestRefusingLargeRequestsTakesNoMemory(t *testing.T) {
 	t.Logf("the peak grew by %d MB from %d", grown, before)
 	require.Less(t, grown, 150)
 
+	// These two read a list of up to 64 MiB before their stream, one request at a time.
+	for range 4 {
+		all.Go(func() { assert.Regexp(t, "^422", post("/api/v1/definitions/with-content", admin, json, size, nil)) })
+		all.Go(func() { assert.Regexp(t, "^422", post("/api/v1/worker/files/store", worker, json, size, nil)) })
+	}
+	all.Wait()
+	grown = peakMB(t, s.PID()) - before
+	t.Logf("with streams it grew by %d MB", grown)
+	require.Less(t, grown, 800)
+
 	require.Less(t, len(post("/api/v1/definitions", admin, json, 5<<20, []byte("not JSON"))), 1000)
 	require.Regexp(t, "^200", post("/api/v1/definitions", admin, json, 5<<20, []byte(`{"files": []}`)))
 }

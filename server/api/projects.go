@@ -9,6 +9,7 @@ import (
 
 	"github.com/rota/rota/internal/model"
 	"github.com/rota/rota/internal/protocol"
+	"github.com/rota/rota/server/bodies"
 	"github.com/rota/rota/server/download"
 	"github.com/rota/rota/server/ops"
 )
@@ -42,7 +43,7 @@ func projectRoutes(a *api) {
 			return protocol.Applied{}, err
 		}
 		var upload protocol.Upload
-		content, err := protocol.ReadHead(in.body, &upload)
+		content, err := bodies.ReadHead(ctx, in.body, &upload)
 		if err != nil {
 			return protocol.Applied{}, err
 		}

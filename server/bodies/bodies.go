@@ -3,6 +3,7 @@ package bodies
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -39,7 +40,15 @@ func Admit(w http.ResponseWriter, r *http.Request, limit int64) (done func(), er
 	case size < 0:
 		size = min(limit, medium)
 	}
-	if done, err = awaitTurn(r, size); err != nil {
+	switch {
+	case size > medium:
+		done, err = awaitTurn(r.Context(), largeTurns)
+	case size > small:
+		done, err = awaitTurn(r.Context(), mediumTurns)
+	default:
+		done = func() {}
+	}
+	if err != nil {
 		return nil, err
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute + time.Duration(size>>20)*timePerMiB))
@@ -52,19 +61,12 @@ func Admit(w http.ResponseWriter, r *http.Request, limit int64) (done func(), er
 	return done, nil
 }
 
-func awaitTurn(r *http.Request, size int64) (done func(), err error) {
-	turns := mediumTurns
-	switch {
-	case size <= small:
-		return func() {}, nil
-	case size > medium:
-		turns = largeTurns
-	}
+func awaitTurn(ctx context.Context, turns chan struct{}) (done func(), err error) {
 	select {
 	case turns <- struct{}{}:
 		return func() { <-turns }, nil
-	case <-r.Context().Done():
-		return nil, r.Context().Err()
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/runs/runfiles"
 	"github.com/rota/rota/internal/store"
+	"github.com/rota/rota/server/bodies"
 )
 
 // RunFiles lists what a run's steps have produced.
@@ -90,7 +91,7 @@ func (o Ops) StoreFiles(ctx context.Context, body io.Reader) error {
 		return o.mayWork("GROUP")
 	}
 	var request model.StoreRequest
-	contents, err := protocol.ReadHead(body, &request)
+	contents, err := bodies.ReadHead(ctx, body, &request)
 	if err != nil {
 		return err
 	}
