@@ -27,7 +27,9 @@ func giveFiles(job *model.Job, version *catalog.Version, a *model.Attempt, scope
 	if len(version.DAG.Producers(a.Step)) > 0 {
 		job.Files.Upstream = fmt.Sprint(a.Ref().WorkflowID(), "/", a.Step)
 	}
-	for _, entry := range step.Produces {
+	ofAttempt := scope.subject
+	for i, entry := range step.Produces {
+		scope.subject = fmt.Sprint(ofAttempt, " entry ", i) // They all stand under one key.
 		var product manifest.Product
 		value, err := scope.value("produces", func(scope dag.Scope) (json.RawMessage, error) {
 			product, err := step.Product(entry, scope)

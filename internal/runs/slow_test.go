@@ -2,6 +2,7 @@ package runs_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -35,4 +36,26 @@ func TestInputsMayTakeLongerToEvaluateThanATransactionMayIdle(t *testing.T) {
 	}
 	require.NoError(t, err)
 	require.EqualValues(t, want, job.Env)
+}
+
+func TestEachEntryOfProducesKeepsItsOwnValueWhenTheyAreSlowToEvaluate(t *testing.T) {
+	w := setup(t, "steps: {a: {run: x}}")
+	var entries, want []string
+	for i := range 20 {
+		entries = append(entries, fmt.Sprintf("'f${{ %d + count(1..100000, # / 7 < 1) }}'", i))
+		want = append(want, fmt.Sprint("f", i+6))
+	}
+	source := "steps: {a: {run: x, produces: [" + strings.Join(entries, ", ") + "]}}"
+	require.NoError(t, w.Store.Update(t.Context(), func(tx *store.Tx) error {
+		version := model.Version{Kind: "dag", Name: "job", File: "job.yaml", Source: []byte(source), Project: "etl", Manifest: "files"}
+		err := tx.AddVersion(&version)
+		return cmp.Or(err, tx.SaveDefinition(model.Definition{Kind: "dag", Name: "job", VersionID: version.ID}))
+	}))
+	job, err := w.Begin(t.Context(), ticketFor(w.task(w.started()), "n"))
+	require.NoError(t, err)
+	var paths []string
+	for _, product := range job.Files.Produces {
+		paths = append(paths, product.Path)
+	}
+	require.Equal(t, want, paths)
 }

@@ -86,7 +86,7 @@ func shardParts(shards *dag.Shards, key string, workers []string, scope *runScop
 		}
 		if !shards.Strategy.IsLiteral() {
 			scope.Workers, scope.Shard = workers, shardFacts(part)
-			scope.subject = fmt.Sprint("shard ", key, part.ShardIndex, total, workers)
+			scope.subject = fmt.Sprint("shard ", key, " ", part.ShardIndex, total, workers)
 			name, err := scope.text("shards.strategy", shards.Strategy)
 			if err != nil {
 				return nil, err
