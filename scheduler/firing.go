@@ -100,6 +100,13 @@ func (s *Scheduler) fireRing(ctx context.Context) {
 // fireTogether fires alone those that another transaction has locked or, if one fails, all.
 func (s *Scheduler) fireTogether(ctx context.Context, triggers []triggerRef) {
 	left, err := store.Get(ctx, s.store.Urgent(), func(tx *store.Tx) ([]triggerRef, error) { return s.fireUnlocked(tx, triggers) })
+	if err == nil && len(left) == len(triggers) && len(left) > 1 {
+		// That looks like an apply. They wait for it together, and not on a connection that pulses need.
+		left, err = store.Get(ctx, s.store, func(tx *store.Tx) ([]triggerRef, error) {
+			tx.AwaitDefinitions()
+			return s.fireUnlocked(tx, triggers)
+		})
+	}
 	if err != nil {
 		left = triggers
 	}
@@ -122,7 +129,7 @@ func (s *Scheduler) fireUnlocked(tx *store.Tx, triggers []triggerRef) (left []tr
 	}
 	busy, err := tx.TryLockDAGs(names)
 	if err == nil {
-		err = s.preload(tx, slices.DeleteFunc(names, func(name string) bool { return slices.Contains(busy, name) }))
+		err = s.preload(tx, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(busy, name) }))
 	}
 	for i := 0; i < len(triggers) && err == nil; i++ {
 		if slices.Contains(busy, triggers[i].dag) {

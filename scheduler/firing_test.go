@@ -63,3 +63,33 @@ func TestALockedDAGDelaysNoOtherAndMissesNoSlot(t *testing.T) {
 		require.Equal(t, model.BySchedule, run.Cause)
 	}
 }
+
+func TestFiringWaitsForAnApplyOnNoConnectionThatPulsesNeed(t *testing.T) {
+	url := testdb.Postgres(t)
+	w := setup(t, "10:30")
+	w.url = url
+	w.restart()
+	const source = "schedule: {every: 1h, start: 2027-03-01T11:00:00Z}"
+	w.define(source)
+	w.defineAs("other", source)
+	w.jump("10:59:59")
+	w.set(at("11:00"))
+	cursors, err := w.read().CursorsDueBy(w.now())
+	require.NoError(t, err)
+	var triggers []triggerRef
+	for _, cursor := range cursors {
+		triggers = append(triggers, triggerRef{cursor.DAG, cursor.TriggerKey})
+	}
+	w.update(func(apply *store.Tx) error {
+		apply.LockDefinitions()
+		if _, err := apply.Definitions(); err != nil {
+			return err
+		}
+		left, err := store.Get(t.Context(), w.store.Urgent(), func(tx *store.Tx) ([]triggerRef, error) { return w.fireUnlocked(tx, triggers) })
+		require.Equal(t, triggers, left)
+		w.firing.Go(func() { w.fireTogether(t.Context(), triggers) })
+		return err
+	})
+	w.firing.Wait()
+	w.requireSlots("11:00", "11:00")
+}

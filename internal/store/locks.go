@@ -87,6 +87,9 @@ func (r *Reader) Unlocked() *Reader {
 
 func (r *Reader) shareDefinitions() *Reader { return r.lock(definitionsLock, "", shared) }
 
+// AwaitDefinitions waits for any change to definitions that is under way, and keeps the next one out.
+func (tx *Tx) AwaitDefinitions() { tx.shareDefinitions() }
+
 // LockDefinitions keeps every other transaction from definitions and from all DAGs. Call it first.
 func (tx *Tx) LockDefinitions() { tx.lock(definitionsLock, "", exclusive) }
 
