@@ -94,6 +94,13 @@ func (f *follower) settleOwed(c *slotCheck, owed *candidate, start time.Time) (w
 		case other.BlockedBy != "": // Its release, or its end, brings a recheck.
 			return true, nil
 		default:
+			if other.Admitted { // Its DAG's lock does not keep it from starting, and it was read before the inputs were.
+				if other, err = f.tx.Run(other.ID); err != nil {
+					return false, err
+				} else if other.State != model.Queued {
+					continue
+				}
+			}
 			other.Inputs = owed.inputs
 			return false, f.tx.SaveInputs(other)
 		}
