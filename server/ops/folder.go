@@ -119,7 +119,9 @@ func (s *Service) DropUnclaimed(ctx context.Context, claims Claims) (kept dag.Fa
 	}
 	gone := slices.DeleteFunc(listings, func(l model.Listing) bool { return claims(l.File, referenceOf(l)) })
 	for piece := range slices.Chunk(dagsFirst(gone), FilesAtOnce) {
+		before := len(kept)
 		err := s.Store.Update(ctx, func(tx *store.Tx) error {
+			kept = kept[:before] // It may be run again.
 			tx.LockDefinitions()
 			for _, l := range piece {
 				users, err := s.dropUnlessUsed(tx, l)
