@@ -49,6 +49,7 @@ func (tx *Tx) SaveUser(user model.User) error { return users.save(tx, user) }
 
 // DeleteUser reports whether there was such a user.
 func (tx *Tx) DeleteUser(name string) (bool, error) {
+	tx.LockNamed("accounts") // Or a change that has read the user would store it again.
 	return tx.changes(`DELETE FROM users WHERE name = ?`, name)
 }
 

@@ -39,7 +39,7 @@ func (p *postgres) start(ctx context.Context, s *Store) error {
 	if err := s.reads.run(ctx, into(&lastID, selectLastID), into(&micros, `SELECT `+selectMicros)); err != nil {
 		return err
 	}
-	p.noteReading(micros[0])
+	p.noteReading(micros[0], 0)
 	s.writer = &postgresWriter{
 		store: s, clock: p, connector: p.connector, waiting: map[string][]*call{},
 		ordinary: semaphore.NewWeighted(writers), urgent: semaphore.NewWeighted(urgentWriters),
@@ -66,11 +66,18 @@ func (l limitedRunner) run(ctx context.Context, statements ...statement) error {
 
 const selectMicros = `(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000)::BIGINT`
 
-func (p *postgres) noteReading(micros int64) {
+// noteReading passes over a reading that is behind by no more than the time that it took. A busy server hears late,
+// and its clock would go back: an event could then seem older than a run that was there before it.
+func (p *postgres) noteReading(micros int64, took time.Duration) {
+	if p.reading.Load() != nil {
+		if behind := p.now().Sub(time.UnixMicro(micros)); behind > 0 && behind <= took {
+			return
+		}
+	}
 	p.reading.Store(&[2]time.Time{time.UnixMicro(micros), time.Now()})
 }
 
-// now is never ahead of the database's clock, so no server stores a time or an ID that the next would find in the future.
+// now is within a round trip of the database's clock, so servers agree on the time whatever their own clocks say.
 func (p *postgres) now() time.Time {
 	reading := p.reading.Load()
 	return reading[0].Add(time.Since(reading[1]))

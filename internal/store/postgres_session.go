@@ -21,6 +21,7 @@ type postgresSession struct {
 	try      int
 	prepared preparedNames
 
+	began                 time.Time
 	messages              int
 	committing, committed bool
 
@@ -40,6 +41,7 @@ func (s *postgresSession) begin() statement {
 
 func (s *postgresSession) run(ctx context.Context, statements ...statement) error {
 	if s.messages++; s.messages == 1 {
+		s.began = time.Now()
 		statements = slices.Concat([]statement{s.begin()}, statements)
 		if !s.committing {
 			statements = append(statements, visiting(s.noteStart, `SELECT `+selectMicros+` AS micros, nextval('ids') AS block`))
@@ -59,7 +61,7 @@ type sessionStart struct {
 }
 
 func (s *postgresSession) noteStart(start sessionStart) bool {
-	s.clock.noteReading(start.Micros)
+	s.clock.noteReading(start.Micros, time.Since(s.began))
 	s.blocks = append(s.blocks, start.Block)
 	return true
 }
@@ -126,7 +128,10 @@ func (s *postgresSession) newID(tx *Tx) int64 {
 }
 
 // raiseIDs moves the sequence on to a number, if it is behind that by a margin that others cannot use up meanwhile.
+// Going back to the savepoint frees the lock and leaves the sequence, so no other transaction waits for this one's end.
 func (tx *Tx) raiseIDs(to, margin int64) {
-	tx.lock(idLock, "", exclusive)
+	_ = tx.hold(statement{control: true, query: `SAVEPOINT ids`})
+	_ = tx.hold(lockKey{kind: idLock}.statement(exclusive))
 	_ = tx.hold(ignoring(`SELECT setval('ids', ?) FROM ids WHERE last_value < ?`, to, to-margin))
+	_ = tx.hold(statement{control: true, query: `ROLLBACK TO ids; RELEASE ids`})
 }

@@ -242,3 +242,48 @@ func TestIDsRiseAcrossServersAndKeepNearTheClock(t *testing.T) {
 	}
 	require.IsIncreasing(t, ids)
 }
+
+func TestATransactionThatMovesIDsOnKeepsNoOtherWaiting(t *testing.T) {
+	now := noon
+	s := openPostgres(t, Config{URL: testdb.Postgres(t), Now: func() time.Time { return now }})
+	audit := func(tx *Tx) error { return tx.Audit("", "", "", "") }
+	// If the inner one had to wait, it would be until the outer one was cut off as idle.
+	require.NoError(t, s.Update(t.Context(), func(tx *Tx) error {
+		require.NoError(t, audit(tx))
+		now = now.Add(time.Hour)
+		return s.Update(t.Context(), audit)
+	}))
+}
+
+func TestAReadingThatArrivesLateDoesNotSetTheClockBack(t *testing.T) {
+	var p postgres
+	p.noteReading(noon.UnixMicro(), 0)
+	p.noteReading(noon.Add(-time.Minute).UnixMicro(), time.Hour)
+	require.False(t, p.now().Before(noon))
+	p.noteReading(noon.Add(-time.Minute).UnixMicro(), time.Millisecond)
+	require.True(t, p.now().Before(noon), "the database's own clock has been set back")
+}
+
+func TestAChangeToAUserDoesNotUndoItsDeletion(t *testing.T) {
+	s := openPostgres(t, Config{URL: testdb.Postgres(t)})
+	require.NoError(t, s.Update(t.Context(), func(tx *Tx) error { return tx.SaveUser(model.User{Name: "ann", CreatedAt: model.At(noon)}) }))
+	var deleting sync.WaitGroup
+	tried := make(chan struct{})
+	require.NoError(t, s.Update(t.Context(), func(tx *Tx) error {
+		user, _, err := tx.User("ann")
+		deleting.Go(func() {
+			noteTry := sync.OnceFunc(func() { close(tried) })
+			assert.NoError(t, s.Update(t.Context(), func(tx *Tx) error {
+				defer noteTry()
+				_, err := tx.DeleteUser("ann")
+				return err
+			}))
+		})
+		<-tried
+		return cmp.Or(err, tx.SaveUser(user))
+	}))
+	deleting.Wait()
+	_, found, err := s.Read(t.Context()).User("ann")
+	require.NoError(t, err)
+	require.False(t, found)
+}
