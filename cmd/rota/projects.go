@@ -186,7 +186,7 @@ func sendContent(ctx context.Context, api *client.Client, request protocol.Apply
 		return nil, fmt.Errorf("the server asks for %s, which no project ships", file.Path)
 	})
 	defer func() { _ = content.Close() }()
-	body, err := protocol.WithHead(protocol.Upload{Request: request, Sent: missing}, content)
+	body, err := manifest.WithHead(protocol.Upload{Request: request, Sent: missing}, content)
 	if err != nil {
 		return applied, err
 	}

@@ -5,8 +5,8 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/rota/rota/internal/manifest"
 	"github.com/rota/rota/internal/model"
-	"github.com/rota/rota/internal/protocol"
 	"github.com/rota/rota/internal/protocol/client"
 )
 
@@ -26,7 +26,7 @@ func (r Remote) Fetch(ctx context.Context, request model.FetchRequest) (io.ReadC
 
 // Store implements FileLink.
 func (r Remote) Store(ctx context.Context, request model.StoreRequest, contents io.Reader) error {
-	body, err := protocol.WithHead(request, contents)
+	body, err := manifest.WithHead(request, contents)
 	if err != nil {
 		return err
 	}

@@ -4,14 +4,18 @@ import (
 	"context"
 	"io"
 
-	"github.com/rota/rota/internal/protocol"
+	"github.com/rota/rota/internal/manifest"
+	"github.com/rota/rota/internal/model"
 )
 
-// ReadHead is protocol.ReadHead, which keeps the head in memory, so one that turns out not to be small waits for its turn.
+// ReadHead is manifest.ReadHead, which keeps the head in memory, so one that turns out not to be small waits for its turn.
 func ReadHead(ctx context.Context, body io.Reader, head any) (contents io.Reader, err error) {
 	r := &headReader{ctx: ctx, body: body}
 	defer r.end()
-	return protocol.ReadHead(r, head)
+	if contents, err = manifest.ReadHead(r, head); err != nil {
+		return nil, model.Refuse(model.ErrInvalid, "the request cannot be read: %v", err)
+	}
+	return contents, nil
 }
 
 type headReader struct {
