@@ -36,8 +36,12 @@ type postgresSession struct {
 func (s *postgresSession) begin() statement {
 	wait := 500 * time.Millisecond << min(s.try, 3)
 	return statement{control: true, query: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL lock_timeout = ` +
-		strconv.FormatInt(wait.Milliseconds(), 10)}
+		strconv.FormatInt(wait.Milliseconds(), 10) + planOnce}
 }
+
+// planOnce has each statement planned once, and by an index: a table that is small now may have 50,000 more rows in a second.
+// JIT would take the cost of a scan that cannot be avoided for real.
+const planOnce = `; SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off; SET LOCAL jit = off`
 
 func (s *postgresSession) run(ctx context.Context, statements ...statement) error {
 	if s.messages++; s.messages == 1 {
