@@ -72,7 +72,7 @@ func recency(run model.Run) int64 {
 	case run.State == model.Cancelled && run.StartedAt.IsZero(): // It has left an earlier run's work as it was.
 		return 0
 	}
-	return run.Seq
+	return max(run.Seq, run.CreatedAt.UnixMicro()) // On PostgreSQL, Seq can be a little behind the clock.
 }
 
 // newest gives the newest of the runs that pass a test. Records are no runs.

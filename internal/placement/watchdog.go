@@ -134,7 +134,7 @@ func (d *watchdog) expireLeases(tx *store.Tx, w model.Worker, first bool) error 
 	for _, claim := range claims {
 		switch end := leaseEnd(claim, w); {
 		case tx.Now.After(end):
-			err = d.lose(tx, claim.TaskID, "died or fell silent while running it")
+			err = d.expire(tx, claim.TaskID)
 		case first && end.Sub(tx.Now) > longestGap:
 			err = noteSilence(tx, claim, w, end)
 		}
@@ -146,6 +146,14 @@ func (d *watchdog) expireLeases(tx *store.Tx, w model.Worker, first bool) error 
 		return d.suspectRunsOf(tx, w)
 	}
 	return nil
+}
+
+// expire looks again under the run's lock, since a claim that is repeated renews its term.
+func (d *watchdog) expire(tx *store.Tx, task model.TaskID) error {
+	if a, err := tx.Attempt(task.Attempt); err != nil || a.DueAt.After(tx.Now) {
+		return err
+	}
+	return d.lose(tx, task, "died or fell silent while running it")
 }
 
 func noteSilence(tx *store.Tx, claim model.Claim, w model.Worker, end time.Time) error {
