@@ -47,3 +47,6 @@ func (s State) Verb() string {
 	}
 	return "was " + string(s)
 }
+
+// MarkedDoneBy starts the reason of a step that a person has marked done.
+const MarkedDoneBy = "marked done by "

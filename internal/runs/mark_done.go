@@ -30,7 +30,7 @@ func (s *Service) MarkDone(tx *store.Tx, runID, stepName string, request protoco
 	if len(request.Outputs) > 0 && !slices.Contains(rt.run.RerunBy, by) { // Whoever supplies the data may not be the one to approve it.
 		rt.run.RerunBy = append(rt.run.RerunBy, by)
 	}
-	done := model.Outcome{State: model.Succeeded, Reason: "marked done by " + by + ": " + request.Reason}
+	done := model.Outcome{State: model.Succeeded, Reason: model.MarkedDoneBy + by + ": " + request.Reason}
 	if rt.run.State.Ended() {
 		return rt.markFailedDone(step, done, request.Outputs, by)
 	}

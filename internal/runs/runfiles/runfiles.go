@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
+	"github.com/rota/rota/dag"
 	"github.com/rota/rota/internal/cache"
 	"github.com/rota/rota/internal/manifest"
 	"github.com/rota/rota/internal/model"
@@ -67,18 +69,34 @@ func (s *Service) List(ctx context.Context, request model.ListRequest) (list mod
 		list.Files, err = s.project(r, version)
 		return list, err
 	}
-	if list, err = s.upstream(r, version, a); err != nil {
+	steps, err := r.Steps(a.RunID)
+	if err != nil {
 		return list, err
 	}
-	steps, err := r.Steps(a.RunID)
+	var notes []string
+	var unmade []model.RunFile
 	for _, name := range version.DAG.Producers(a.Step) {
 		if step := steps[name]; step.State != model.Succeeded {
-			list.Notes = append(list.Notes, fmt.Sprintf("step %s %s, so files that it produces are missing", name, step.State.Verb()))
-		} else if step.Reason != "" && step.Reason != model.StoodIn {
-			list.Notes = append(list.Notes, fmt.Sprintf("step %s was %s, so files that it produces are missing", name, step.Reason))
+			notes = append(notes, fmt.Sprintf("step %s %s, so files that it produces are missing, or are as they were before it", name, step.State.Verb()))
+		} else if strings.HasPrefix(step.Reason, model.MarkedDoneBy) {
+			notes = append(notes, fmt.Sprintf("step %s was %s, so files that it produces are missing, or are as they were before it", name, step.Reason))
+			unmade = append(unmade, namedBy(version.DAG.Step(name))...)
 		}
 	}
+	list, err = s.upstream(r, version, a, unmade)
+	list.Notes = notes
 	return list, err
+}
+
+// namedBy gives the files that a step names outright, as if it had deleted them. A step that is marked done has made none,
+// and what was at those paths before it, such as a sample in the project, must not pass for its work.
+func namedBy(step *dag.Step) (files []model.RunFile) {
+	for _, entry := range step.Produces {
+		if product, err := step.Product(entry, dag.Scope{}); err == nil && entry.IsLiteral() && !product.Pattern {
+			files = append(files, model.RunFile{Step: step.Name, Path: product.Path, Removed: true})
+		}
+	}
+	return files
 }
 
 func (s *Service) project(r *store.Reader, version *catalog.Version) (manifest.Manifest, error) {
@@ -92,7 +110,7 @@ func (s *Service) project(r *store.Reader, version *catalog.Version) (manifest.M
 	return files, err
 }
 
-func (s *Service) upstream(r *store.Reader, version *catalog.Version, a model.Attempt) (list model.FileList, err error) {
+func (s *Service) upstream(r *store.Reader, version *catalog.Version, a model.Attempt, unmade []model.RunFile) (list model.FileList, err error) {
 	rows, err := r.FilesOfSteps(a.RunID, version.DAG.Producers(a.Step), MaxReceived)
 	if err != nil {
 		return list, err
@@ -101,7 +119,7 @@ func (s *Service) upstream(r *store.Reader, version *catalog.Version, a model.At
 		return list, model.Refuse(model.ErrInvalid, "the steps before this one produced more than %d files, which is the most; put them in archives", MaxReceived)
 	}
 	byPath := map[string][]model.RunFile{}
-	for _, row := range rows {
+	for _, row := range append(rows, unmade...) {
 		path := []byte(row.Path)
 		if len(row.SealedPath) > 0 {
 			if path, err = s.vault.Open(sealLabel(a), row.SealedPath); err != nil {

@@ -87,11 +87,15 @@ func (f *Folder) Collect(ctx context.Context, products []manifest.Product, part 
 
 // isRemoved reports whether the step has deleted a file that it would have produced. The numbered files of
 // an earlier fan-out count as deleted too, or those past this one's last number would be read with its own.
+// So does the file that numbered ones were made from, which has none of their changes.
 func (c *collector) isRemoved(given manifest.File, products []manifest.Product, part int) bool {
 	return slices.ContainsFunc(products, func(product manifest.Product) bool {
-		if !product.Covers(given.Path) {
-			name, kept := c.found[product.Path]
-			return part == 0 && kept && name != product.Path && manifest.IsNumbered(given.Path, product.Path)
+		name, kept := c.found[product.Path]
+		switch numbered := kept && name != product.Path; {
+		case numbered && given.Path == product.Path:
+			return true
+		case !product.Covers(given.Path):
+			return part == 0 && numbered && manifest.IsNumbered(given.Path, product.Path)
 		}
 		now, err := c.root.Lstat(given.Path)
 		return err != nil || now.IsDir() != given.Dir || now.Mode()&fs.ModeSymlink != 0 && !c.folder.unchanged(given.Path)
