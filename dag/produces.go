@@ -25,7 +25,7 @@ func (s *Step) Product(entry Template, scope Scope) (manifest.Product, error) {
 	if err != nil {
 		return manifest.Product{}, err
 	}
-	product := manifest.Product{Pattern: slices.ContainsFunc(pieces, piece.hasWildcard), Shared: s.Fans() && !slices.ContainsFunc(pieces, piece.readsPart)}
+	product := manifest.Product{Pattern: slices.ContainsFunc(pieces, piece.hasWildcard), Shared: s.Fans() && !entry.ReadsPart()}
 	for _, piece := range pieces {
 		text, err := Template(piece.text).Text(scope)
 		if err != nil {
@@ -38,6 +38,12 @@ func (s *Step) Product(entry Template, scope Scope) (manifest.Product, error) {
 	}
 	product.Path = path.Clean(product.Path)
 	return product, product.Check()
+}
+
+// ReadsPart reports whether a template reads item or shard, and so can differ between the parts of a step.
+func (t Template) ReadsPart() bool {
+	pieces, _ := t.split()
+	return slices.ContainsFunc(pieces, piece.readsPart)
 }
 
 func (p piece) hasWildcard() bool { return !p.isCode && strings.ContainsAny(p.text, "*?") }

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"encoding/json"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/rota/rota/activities"
 	"github.com/rota/rota/dag"
+	"github.com/rota/rota/internal/location"
 	"github.com/rota/rota/internal/manifest"
 	"github.com/rota/rota/internal/worker"
 )
@@ -36,6 +38,26 @@ func checkWrites(definition *dag.Definition, step *dag.Step, handler activities.
 		if err := worker.CheckKept(key, path, products); err != nil {
 			faults = append(faults, definition.Fault("steps."+step.Name+".with."+key, err.Error()))
 		}
+	}
+	return faults
+}
+
+// checkSharedTargets refuses a file that every item of a copy, or on S3 or SFTP every shard, would write: only the last one's rows would be left.
+// Those in a project's folder are numbered instead.
+func checkSharedTargets(definition *dag.Definition, step *dag.Step) (faults dag.Faults) {
+	if step.Uses != "copy" || !step.Fans() {
+		return nil
+	}
+	var with struct{ To, Rejects struct{ File string } }
+	input, _ := step.With.Literal()
+	_ = json.Unmarshal(input, &with) // The handler's check reports its faults.
+	for _, target := range [][2]string{{"to.file", with.To.File}, {"rejects.file", with.Rejects.File}} {
+		key, name := target[0], target[1]
+		if !location.IsRemote(name) && !filepath.IsAbs(name) || dag.Template(name).ReadsPart() || step.Shards != nil && !location.IsRemote(name) {
+			continue
+		}
+		faults = append(faults, definition.Fault("steps."+step.Name+".with."+key,
+			"every item or shard would overwrite this file: put ${{ item }} or ${{ shard.index }} in its name"))
 	}
 	return faults
 }
