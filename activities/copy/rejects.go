@@ -18,6 +18,9 @@ import (
 // maxRejectedBytes bounds the bad rows, which wait in memory for the copy to end.
 const maxRejectedBytes = 256 << 20
 
+// maxLoggedRejects is how many go to the log when their file cannot be kept.
+const maxLoggedRejects = 100
+
 // rejectsInput is a file for bad rows, and how many there may be.
 type rejectsInput struct {
 	File       string              `json:"file" validate:"required"`
@@ -116,6 +119,12 @@ func (s *source) finish(ctx context.Context) error {
 func (s *source) explainFailure(ctx context.Context, err error) error {
 	if len(s.rejected.rows) == 0 || s.rejected.read > 0 || ctx.Err() != nil {
 		return err
+	}
+	if stepfiles.InFolder(s.step, location.Resolve(s.step.Dir, s.in.Rejects.File)) {
+		for _, row := range s.rejected.rows[:min(len(s.rejected.rows), maxLoggedRejects)] {
+			s.step.Log.Warn("bad row", "file", row[0].Text, "line", row[1].Text, "cause", row[2].Text)
+		}
+		return fmt.Errorf("%w; nothing was copied; the log lists the first bad rows, since a step that fails keeps no file in its folder", err)
 	}
 	if failed := s.writeRejects(ctx); failed != nil {
 		return errors.Join(err, failed)

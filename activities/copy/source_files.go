@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rota/rota/activities"
 	"github.com/rota/rota/activities/internal/stepfiles"
 	"github.com/rota/rota/activities/internal/table"
 	"github.com/rota/rota/internal/location"
@@ -72,6 +73,9 @@ func (s *source) fetchFiles(ctx context.Context) error {
 	for _, file := range found {
 		if location.IsPattern(from.File) && file.Path == location.Resolve(s.step.Dir, s.in.To.File) { // Each run would add its rows again.
 			return fmt.Errorf("the pattern matches the target %s too: write that to another folder", file.Path)
+		}
+		if s.in.Rejects != nil && file.Path == location.Resolve(s.step.Dir, s.in.Rejects.File) {
+			return activities.NoRetry(fmt.Errorf("rejects.file %s is among the files to read, and would be overwritten: write it to another folder", file.Path))
 		}
 		if named := from.named(file.Path); named.format() == "" && !named.isZip() {
 			return fmt.Errorf("the name %s does not tell its format: leave it out, or set from.format", file.Path)
