@@ -24,9 +24,18 @@ func folderOf(t *testing.T, files map[string]string) string {
 	return s.Dir + "/"
 }
 
+func TestRejectsNeverOverwriteASource(t *testing.T) {
+	dir := folderOf(t, map[string]string{"a.csv": "n\n1\n"})
+	for _, from := range []with{{"file": dir + "*.csv"}, {"files": []string{dir + "a.csv"}}} {
+		result := try(t.Context(), from, newFile(t, "out.csv"), with{"rejects": with{"file": dir + "a.csv", "max": 1}})
+		assert.ErrorContains(t, result.Err, "is among the files to read")
+		assert.Equal(t, "n\n1\n", contentOf(t, with{"file": dir + "a.csv"}))
+	}
+}
+
 func TestManyFilesAreOneSource(t *testing.T) {
 	dir := folderOf(t, map[string]string{
-		"b.csv": "\ufeffOrder ID;n\r\n2;2.5\r\n", "a.csv": "n,order_id\n1,1", "c.csv": "n,order_id\n", ".d.csv": "half",
+		"b.csv": "\ufeffOrder ID;n\r\n2;2.5\r\n", "a.csv": "n,order_id\n1,1", "c.csv": "n,order_id\n", ".d.csv": "half", "~$a.csv": "lock",
 		"wider/e.csv": "order_id,n,note\n3,3,x\n", "bad/f.csv": "n,order_id\n4,4\nfive,5\n",
 		"1.jsonl": `{"a":1}`, "2.jsonl": "", "3.jsonl": `{"b":"x"}`,
 	})

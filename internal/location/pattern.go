@@ -30,7 +30,7 @@ func IsPattern(name string) bool {
 
 // Match finds the files and folders that a name stands for, in the order of their names: the one of exactly that name,
 // or else those that it matches as a pattern. As in a shell, a wildcard does not match the dot that starts a name,
-// which keeps out the drafts of uploads.
+// which keeps out the drafts of uploads. Nor does it match the ~$ of the lock file that Excel keeps beside an open workbook.
 func (c *Client) Match(ctx context.Context, name string) ([]File, error) {
 	system, a, err := c.open(ctx, name)
 	if err != nil {
@@ -133,7 +133,10 @@ func (s *search) match(ctx context.Context, folder string, segments []string) er
 // Matches is Match for one name, and the part of a pattern between two slashes.
 func Matches(segment, name string) bool {
 	matched, _ := doublestar.Match(segment, name) // What is no pattern may still be a name.
-	return name == segment || matched && (!strings.HasPrefix(name, ".") || strings.HasPrefix(segment, "."))
+	hiddenBy := func(prefix string) bool {
+		return strings.HasPrefix(name, prefix) && !strings.HasPrefix(segment, prefix)
+	}
+	return name == segment || matched && !hiddenBy(".") && !hiddenBy("~$")
 }
 
 func (s *search) descend(ctx context.Context, folder string, keep func(name string) bool, visit func(File) error) error {

@@ -99,7 +99,7 @@ func (c *Client) Confirm(ctx context.Context, wanted File) (File, error) {
 	case file.IsFolder:
 		return file, refusal{fmt.Errorf("%s is a folder: for the files in it, write a pattern such as %s/*.csv", file.Path, strings.TrimSuffix(file.Path, "/"))}
 	case wanted.Version != "" && !file.Same(wanted):
-		return file, refusal{fmt.Errorf("%s has changed since the step that listed it: to load it as it is now, run that step again with `rota retry --from`", file.Path)}
+		return file, refusal{fmt.Errorf("%s has changed since the step that listed it: to load it as it is now, run that step again with `rota retry --from`; if it appends to a table, first delete the rows that it loaded", file.Path)}
 	}
 	return file, nil
 }
