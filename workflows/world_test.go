@@ -206,7 +206,7 @@ func (w *world) deliver() {
 			to := model.RunRef{Run: wakeup.RunID, Generation: wakeup.Generation}
 			// It fails if the workflow has ended.
 			_ = env.SignalWorkflowByID(to.WorkflowID(), string(wakeup.Kind), []workflows.PartRef{{Step: wakeup.Step, Part: wakeup.Part}})
-			err = errors.Join(err, tx.DeleteWakeup(wakeup.ID))
+			err = errors.Join(err, tx.DeleteWakeups([]int64{wakeup.ID}))
 		}
 		return err
 	})

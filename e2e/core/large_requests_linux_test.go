@@ -46,7 +46,7 @@ func TestRefusingLargeRequestsTakesNoMemory(t *testing.T) {
 	transport := &http.Transport{Protocols: new(http.Protocols), DisableKeepAlives: true}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	post := func(path, token, kind string, length int64, start []byte) (answer string) {
-		request, _ := http.NewRequest("POST", s.URL+path, io.LimitReader(io.MultiReader(bytes.NewReader(start), spaces{}), max(length, -length)))
+		request, _ := http.NewRequest(http.MethodPost, s.URL+path, io.LimitReader(io.MultiReader(bytes.NewReader(start), spaces{}), max(length, -length)))
 		request.ContentLength = max(length, -1)
 		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {kind}, "Xxl-Job-Access-Token": {"the executors' token"}}
 		response, err := transport.RoundTrip(request)

@@ -118,7 +118,7 @@ func TestAClusterNeedsS3AndEachServerHasAllItsFiles(t *testing.T) {
 	require.Contains(t, c.Fails("apply", write(c.User, "lib.txt", "shipped", "job.yaml", "defaults: {group: etl}\n"+handOver)), "--storage s3://")
 	c.Servers[0].Stop()
 
-	c = c.Servers[0].User.StartClusterOn(c.Postgres, c.Temporal, 2, "--storage", bucket.URL)
+	c = c.Servers[0].StartClusterOn(c.Postgres, c.Temporal, 2, "--storage", bucket.URL)
 	apply(c.User)
 	first := rotatest.AwaitWorker(c.With("ROTA_SCRATCH="+c.Path("first")).WorkerCommand("etl", "first")())
 	id := run(c.User, "job", model.Succeeded).ID

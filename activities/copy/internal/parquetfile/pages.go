@@ -193,7 +193,7 @@ func (p *pages) present() int {
 
 func (p *pages) decodeValues(data []byte, how format.Encoding, count int) (err error) {
 	v := &p.values
-	v.count, p.isIndexed = count, how == format.PlainDictionary || how == format.RLEDictionary
+	v.count, p.isIndexed = count, how == format.PlainDictionary || how == format.RLEDictionary //nolint:staticcheck // Older writers still name it.
 	switch {
 	case count == 0:
 		return nil

@@ -46,7 +46,7 @@ func Write(to io.Writer, rows table.Reader) error {
 
 // A writer encodes values on one goroutine, while another has the library pack and compress them.
 type writer struct {
-	file     *parquet.Writer
+	file     *parquet.Writer //nolint:staticcheck // Its successor needs a Go type for the rows.
 	columns  []table.Column
 	encoders []encoder
 	batch    *batch
