@@ -18,6 +18,10 @@ const ticking = "schedule: '* * * * * *'\noverlap: skip\nsteps: {a: {run: 'echo 
 
 func awaitTicks(u *rotatest.User) { u.AwaitLines("ticks", len(u.Lines("ticks"))+3) }
 
+func awaitLog(t *testing.T, s *rotatest.Server, text string) {
+	rotatest.Eventually(t, "the log says: "+text, func() bool { return strings.Contains(s.Output(), text) })
+}
+
 func clusterOn(t *testing.T, database string, servers int) *rotatest.Cluster {
 	u := rotatest.NewUser(t).With("ROTA_SECRETS_KEY=" + rand.Text())
 	return u.StartClusterOn(&rotatest.Service{Address: database}, rotatest.StartTemporal(t), servers)
@@ -37,7 +41,7 @@ func TestAServerFindsTheHostThatTakesWrites(t *testing.T) {
 	primary.Signal(syscall.SIGQUIT)
 	primary.Wait()
 	awaitHealth(s, "the database is read-only")
-	require.Contains(t, s.Output(), standby.Host()+": the database is read-only")
+	awaitLog(t, s, standby.Host()+": the database is read-only")
 
 	standby.Promote()
 	awaitHealth(s, "ok")
@@ -57,7 +61,7 @@ func TestASilentConnectionIsReplacedAndAnUnansweredCommitIsCalledThat(t *testing
 	awaitHealth(c.Servers[0], "ok")
 	t.Logf("it wrote again after %s", time.Since(silenced).Round(100*time.Millisecond))
 	awaitTicks(c.User)
-	require.Contains(t, c.Servers[0].Output(), "the connection to the database went silent")
+	awaitLog(t, c.Servers[0], "the connection to the database went silent")
 
 	network.LoseReplies(func(request []byte) bool { return bytes.Contains(request, []byte("'triggered'")) })
 	require.Contains(t, c.Fails("trigger", "pay"), "may or may not have been made")
