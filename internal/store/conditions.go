@@ -2,6 +2,7 @@ package store
 
 import (
 	"math/bits"
+	"strings"
 )
 
 // conditions is a query whose WHERE clause is being added to.
@@ -39,4 +40,14 @@ func allAmong[Row, T any](r *Reader, column string, values []T, query string, ar
 	where := conditions{query, args}
 	among(&where, column, values)
 	return all[Row](r, where.query, where.args...)
+}
+
+func in[T any](list []T) string { return " IN (?" + strings.Repeat(", ?", len(list)-1) + ")" }
+
+// withList gives the arguments of a query that ends with in.
+func withList[T any](list []T, before ...any) []any {
+	for _, value := range list {
+		before = append(before, value)
+	}
+	return before
 }

@@ -37,14 +37,10 @@ func inFewLengths[T any](list []T) iter.Seq[[]T] {
 	}
 }
 
-// forKeys runs a statement that ends in IN for all of a list, always in one order, and joins the rows that it returns.
+// forKeys runs a statement that ends in a column for all of a list of its values, always in one order, and joins the rows that it returns.
 func forKeys[T any](r *Reader, keys []string, statement, after string, args ...any) (rows []T, err error) {
 	for chunk := range inFewLengths(slices.Compact(slices.Sorted(slices.Values(keys)))) {
-		values := slices.Clone(args)
-		for _, key := range chunk {
-			values = append(values, key)
-		}
-		some, err := all[T](r, statement+` (?`+strings.Repeat(", ?", len(chunk)-1)+`) `+after, values...)
+		some, err := all[T](r, statement+in(chunk)+` `+after, withList(chunk, slices.Clone(args)...)...)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +66,7 @@ func byHash(contents []Content, err error) (map[string]Content, error) {
 
 // Contents finds, by hash, the records of the files' contents.
 func (r *Reader) Contents(files []manifest.File) (map[string]Content, error) {
-	return byHash(forKeys[Content](r, hashesOf(files), `SELECT object, hash, size, stored FROM contents WHERE NOT discarded AND hash IN`, ``))
+	return byHash(forKeys[Content](r, hashesOf(files), `SELECT object, hash, size, stored FROM contents WHERE NOT discarded AND hash`, ``))
 }
 
 // ReserveContents gives each of the files' contents an object, if it has none, and holds it for ContentHold.
@@ -112,7 +108,7 @@ func (tx *Tx) MarkStored(contents []Content) (bool, error) {
 
 // MarkMissing records that objects are not in storage as they should be, so that their contents are asked for again.
 func (tx *Tx) MarkMissing(objects []string) error {
-	_, err := forKeys[string](tx.Reader, objects, `UPDATE contents SET stored = FALSE WHERE object IN`, `RETURNING object`)
+	_, err := forKeys[string](tx.Reader, objects, `UPDATE contents SET stored = FALSE WHERE object`, `RETURNING object`)
 	return err
 }
 
@@ -124,7 +120,7 @@ func (r *Reader) StoredContents(after string, limit int) ([]Content, error) {
 // useContents comes before whatever refers to contents. By changing their rows it keeps DiscardContents off them.
 func (tx *Tx) useContents(files []manifest.File, forGood bool) error {
 	stored, err := byHash(forKeys[Content](tx.Reader, hashesOf(files),
-		`UPDATE contents SET check_at = NULL, kept = kept OR ? WHERE stored AND NOT discarded AND hash IN`, `RETURNING object, hash, size, stored`, forGood))
+		`UPDATE contents SET check_at = NULL, kept = kept OR ? WHERE stored AND NOT discarded AND hash`, `RETURNING object, hash, size, stored`, forGood))
 	if err != nil {
 		return err
 	}
@@ -144,10 +140,10 @@ func (r *Reader) ContentsToCheck(limit int) ([]string, error) {
 // DiscardContents gives up those of the objects that nothing uses or holds.
 func (tx *Tx) DiscardContents(objects []string) error {
 	// Locking the rows first lets the next statement see every use that was being added or dropped.
-	due, err := forKeys[string](tx.Reader, objects, `UPDATE contents SET check_at = NULL WHERE check_at <= ? AND object IN`, `RETURNING object`, model.At(tx.Now))
+	due, err := forKeys[string](tx.Reader, objects, `UPDATE contents SET check_at = NULL WHERE check_at <= ? AND object`, `RETURNING object`, model.At(tx.Now))
 	if err == nil {
 		_, err = forKeys[string](tx.Reader, due, `UPDATE contents SET discarded = TRUE
-			WHERE NOT kept AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.hash = contents.hash) AND object IN`, `RETURNING object`)
+			WHERE NOT kept AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.hash = contents.hash) AND object`, `RETURNING object`)
 	}
 	return err
 }
@@ -159,6 +155,6 @@ func (r *Reader) DiscardedContents(limit int) ([]string, error) {
 
 // ForgetContents drops the records of discarded objects that have been deleted.
 func (tx *Tx) ForgetContents(objects []string) error {
-	_, err := forKeys[string](tx.Reader, objects, `DELETE FROM contents WHERE discarded AND object IN`, `RETURNING object`)
+	_, err := forKeys[string](tx.Reader, objects, `DELETE FROM contents WHERE discarded AND object`, `RETURNING object`)
 	return err
 }

@@ -139,13 +139,3 @@ func (tx *Tx) PreloadAdmittedRuns(dags []string) error {
 	}
 	return err
 }
-
-func in[T any](list []T) string { return " IN (?" + strings.Repeat(", ?", len(list)-1) + ")" }
-
-// withList gives the arguments of a query that ends with in.
-func withList[T any](list []T, before ...any) []any {
-	for _, value := range list {
-		before = append(before, value)
-	}
-	return before
-}

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"strings"
-
 	"github.com/rota/rota/internal/manifest"
 	"github.com/rota/rota/internal/model"
 )
@@ -47,11 +45,7 @@ func (tx *Tx) deleteRunFiles(where string, args ...any) error {
 // FilesOfSteps lists what some steps of a run have produced, in no order, stopping somewhere past a limit.
 func (r *Reader) FilesOfSteps(run string, steps []string, limit int) (files []model.RunFile, err error) {
 	for chunk := range inFewLengths(steps) {
-		args := []any{run}
-		for _, step := range chunk {
-			args = append(args, step)
-		}
-		some, err := all[model.RunFile](r, produced+` AND f.step IN (?`+strings.Repeat(", ?", len(chunk)-1)+`) LIMIT ?`, append(args, limit+1)...)
+		some, err := all[model.RunFile](r, produced+` AND f.step`+in(chunk)+` LIMIT ?`, append(withList(chunk, run), limit+1)...)
 		if files = append(files, some...); err != nil || len(files) > limit {
 			return files, err
 		}
