@@ -25,7 +25,7 @@ outputs: {run: "${{ run.id }}"}`)
 	const friday, saturday = "2026-06-05", "2026-06-06"
 	s.Rota("trigger", "up", "--date", friday, "-p", "table=scratch", "--wait")
 	down := s.Rota("trigger", "down", "--date", saturday)
-	awaitReason(s, down, "a", `slot 2026-06-05T02:00:00Z is missing: run up-`)
+	s.AwaitReason(down, "a", `slot 2026-06-05T02:00:00Z is missing: run up-`)
 	require.Equal(t, 1, rotatest.JSON[protocol.BackfillStarted](s.User, "backfill", "up", "--from", friday, "--to", friday).Runs())
 	s.Await(down, model.Succeeded)
 
@@ -33,9 +33,9 @@ outputs: {run: "${{ run.id }}"}`)
 	s.Write("hang", "")
 	rerun := s.Rota("trigger", "up", "--date", friday)
 	down = s.Rota("trigger", "down", "--date", friday)
-	awaitReason(s, down, "a", "is open: run "+rerun)
+	s.AwaitReason(down, "a", "is open: run "+rerun)
 	require.NoError(t, s.Command(t.Context(), "rm", "hang").Run())
-	awaitReason(s, down, "a", "run "+rerun+" failed")
+	s.AwaitReason(down, "a", "run "+rerun+" failed")
 	require.NoError(t, s.Command(t.Context(), "rm", "broken").Run())
 	s.Rota("retry", rerun)
 	require.Equal(t, rerun, model.Text(s.Await(down, model.Succeeded).Outputs["run"]))
@@ -50,13 +50,13 @@ func TestAWaitForADAGNeedsEverySlotOfItsInterval(t *testing.T) {
 	s.Apply("down", "paused: true\nschedule: '0 9 * * *'\nchildren: [child]\n"+waitsForUp)
 	s.Rota("trigger", "up", "--date", "2026-06-02", "--wait")
 	down := s.Rota("trigger", "down", "--date", "2026-06-02")
-	awaitReason(s, down, "a", "slot 2026-06-01T16:00:00Z is missing")
+	s.AwaitReason(down, "a", "slot 2026-06-01T16:00:00Z is missing")
 	s.Rota("backfill", "up", "--from", "2026-06-01", "--to", "2026-06-01")
-	awaitReason(s, down, "a", "slot 2026-06-02T08:00:00Z is missing")
+	s.AwaitReason(down, "a", "slot 2026-06-02T08:00:00Z is missing")
 
 	s.Apply("up", up+"'0 0,16 * * *'")
 	s.Await(s.Await(down, model.Succeeded).Children[0].ID, model.Succeeded)
-	awaitReason(s, s.Rota("trigger", "child", "--date", "2026-06-02"), "a", "slot 2026-06-02T16:00:00Z is missing")
+	s.AwaitReason(s.Rota("trigger", "child", "--date", "2026-06-02"), "a", "slot 2026-06-02T16:00:00Z is missing")
 }
 
 func TestTheChildOfAnOverriddenRunStandsForNoDate(t *testing.T) {
@@ -67,7 +67,7 @@ func TestTheChildOfAnOverriddenRunStandsForNoDate(t *testing.T) {
 	s.Apply("down", waitsForUp)
 	down := s.Rota("trigger", "down", "--date", "2026-06-01")
 	s.Rota("trigger", "parent", "--date", "2026-06-01", "-p", "table=scratch")
-	awaitReason(s, down, "a", `overrides the parameter "table"`)
+	s.AwaitReason(down, "a", `overrides the parameter "table"`)
 	s.Rota("trigger", "parent", "--date", "2026-06-01")
 	s.Await(down, model.Succeeded)
 }

@@ -2,7 +2,6 @@ package flow_test
 
 import (
 	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -11,14 +10,6 @@ import (
 	"github.com/rota/rota/e2e/rotatest"
 	"github.com/rota/rota/internal/model"
 )
-
-// awaitReason waits until a step waits, and gives a reason with the text in it.
-func awaitReason(s *rotatest.Server, id, step, text string) {
-	s.T.Helper()
-	rotatest.Eventually(s.T, "step "+step+" says "+text, func() bool {
-		return strings.Contains(s.AwaitStep(id, step, model.Waiting).Reason, text)
-	})
-}
 
 func TestAWaitForAFileOutlastsItsUpload(t *testing.T) {
 	t.Parallel()
@@ -36,9 +27,9 @@ steps:
 	backdate("in/a.csv")
 	s.Write("in/b.csv", "ha")
 	id := s.Rota("trigger", "load")
-	awaitReason(s, id, "upload", "b.csv to stay unchanged for 1h")
+	s.AwaitReason(id, "upload", "b.csv to stay unchanged for 1h")
 	s.Write("usual.csv", "")
-	awaitReason(s, id, "usual", "usual.csv to stay unchanged for 30s")
+	s.AwaitReason(id, "usual", "usual.csv to stay unchanged for 30s")
 	backdate("usual.csv")
 	s.Write("brief.csv", "")
 	s.AwaitStep(id, "brief", model.Succeeded)

@@ -17,13 +17,6 @@ import (
 	"github.com/rota/rota/internal/store/testdb"
 )
 
-func awaitReason(s *rotatest.Server, id, step, text string) {
-	s.T.Helper()
-	rotatest.Eventually(s.T, "step "+step+" says "+text, func() bool {
-		return strings.Contains(s.AwaitStep(id, step, model.Waiting).Reason, text)
-	})
-}
-
 func TestAnEditorsWaitFindsAFileOnTheOneWorkerThatHasIt(t *testing.T) {
 	t.Parallel()
 	s := rotatest.Serve(t)
@@ -37,7 +30,7 @@ steps:
 	require.Contains(t, editor.Fails("apply", s.Write("load.yaml", strings.Replace(source, "GROUP", "", 1))), "give the step a group")
 	editor.Apply("load", strings.Replace(source, "GROUP", ", group: etl", 1))
 	id := editor.Rota("trigger", "load")
-	awaitReason(s, id, "arrived", "there is no live worker in group etl")
+	s.AwaitReason(id, "arrived", "there is no live worker in group etl")
 
 	for _, name := range []string{"a", "b"} {
 		s.Write(name+"/.keep", "")
@@ -65,7 +58,7 @@ outputs: {paths: "${{ steps.arrived.outputs.paths }}"}`)
 	first := s.Worker("etl", "first", "--capacity", "1")
 	vendor.DropAfter(0)
 	id := s.Rota("trigger", "load")
-	awaitReason(s, id, "arrived", "the last look failed")
+	s.AwaitReason(id, "arrived", "the last look failed")
 	s.AwaitStep(id, "beside", model.Succeeded)
 	vendor.After(0, nil)
 
@@ -108,13 +101,13 @@ steps:
   writes: {wait: {<<: *db, sql: "SELECT 1 FROM closings FOR UPDATE"}}
 outputs: {n: "${{ steps.both.outputs.row.n }}"}`)
 	id := s.Rota("trigger", "load")
-	awaitReason(s, id, "closed", "it gives 0")
+	s.AwaitReason(id, "closed", "it gives 0")
 	require.Contains(t, s.AwaitStep(id, "wrong", model.Failed).Reason, `"nowhere" does not exist`)
 	require.Contains(t, s.AwaitStep(id, "writes", model.Failed).Reason, "read-only")
 	require.Contains(t, s.AwaitStep(id, "never", model.TimedOut).Reason, "still waiting for the query's answer")
-	awaitReason(s, id, "both", "expected n >= 2, but found 0")
+	s.AwaitReason(id, "both", "expected n >= 2, but found 0")
 	do("INSERT INTO closings VALUES ('another')")
-	awaitReason(s, id, "both", "expected n >= 2, but found 1")
+	s.AwaitReason(id, "both", "expected n >= 2, but found 1")
 	do("INSERT INTO closings VALUES ('" + s.Show(id).Date + "')")
 	require.Equal(t, "2", model.Text(s.Await(id, model.Succeeded).Outputs["n"]))
 	require.Equal(t, 1, strings.Count(s.Rota("logs", id), "it gives 0"))
@@ -142,7 +135,7 @@ func TestAWaitTakesUpAPasswordThatIsChangedMeanwhile(t *testing.T) {
 	defer func() { _, _ = db.Exec("DROP ROLE " + role) }()
 	s.Apply("load", `steps: {made: {wait: {db: "${{ secrets.DB }}", sql: "SELECT count(*) FROM pg_tables WHERE tablename = 't'", every: 3s}}}`)
 	id := s.Rota("trigger", "load")
-	awaitReason(s, id, "made", "it gives 0")
+	s.AwaitReason(id, "made", "it gives 0")
 	setPassword("ALTER", "second-password")
 	_, err = db.Exec("CREATE TABLE t ()")
 	require.NoError(t, err)

@@ -177,3 +177,11 @@ func (u *User) AwaitStep(id, step string, want model.State) (view protocol.StepV
 	})
 	return view
 }
+
+// AwaitReason returns once a step waits, and its reason holds a text.
+func (u *User) AwaitReason(id, step, text string) {
+	u.T.Helper()
+	Eventually(u.T, "step "+step+" says "+text, func() bool {
+		return strings.Contains(u.AwaitStep(id, step, model.Waiting).Reason, text)
+	})
+}
